@@ -1,0 +1,1 @@
+"""Who is enrolled: people, consent, credentials, shots and their templates."""

@@ -1,0 +1,1 @@
+"""The device: sources, faces, visits, the door, the log and the commands."""

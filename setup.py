@@ -1,0 +1,26 @@
+"""Builds the Cython kernels; everything else is in pyproject.toml."""
+
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# No -march flag: a wheel must run on any CPU of its architecture (see matcher_cy/_simd.pxd).
+# Without fused multiply-adds, every CPU rounds alike and so builds the same templates.
+FLAGS = ["-O3", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off", "-g0"]
+
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+}
+
+extensions = [
+    Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=FLAGS)
+    for package in ("matcher_cy", "kiosk")
+    for source in sorted(Path(package).rglob("*.pyx"))
+]
+
+setup(ext_modules=cythonize(extensions, compiler_directives=DIRECTIVES, build_dir="build/cython"))
