@@ -1,0 +1,1 @@
+"""Telling a head from a picture of one."""
