@@ -1,0 +1,1 @@
+"""The event log: what happened at the door, and who changed what."""

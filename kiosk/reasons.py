@@ -1,0 +1,153 @@
+"""Why the kiosk did what it did. The codes are stored in the log, so they never change."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Reason(StrEnum):
+    """A code for programs, with plain `words` and a `remedy` (empty if none is needed)."""
+
+    words: str
+    remedy: str
+
+    def __new__(cls, code: str, words: str = "", remedy: str = "") -> Self:
+        member = str.__new__(cls, code)
+        member._value_ = code
+        member.words = words
+        member.remedy = remedy
+        return member
+
+    # Ways in
+    MATCHED = "matched", "face recognised"
+    FACE_AND_PIN = "face_and_pin", "face and PIN"
+    FACE_AND_CARD = "face_and_card", "face and card"
+    PIN = "pin", "right PIN"
+    CARD = "card", "known card"
+    EXIT_BUTTON = "exit_button", "exit button pressed"
+    ADMIN_UNLOCK = "admin_unlock", "opened by an administrator"
+
+    # The picture
+    NO_FACE = "no_face", "no face found", "Face the camera from about an arm's length."
+    UNREADABLE = "unreadable", "not a readable picture or video", "Check the file."
+    TOO_DARK = "too_dark", "too dark", "Light the face from the front, not from behind."
+    TOO_BRIGHT = "too_bright", "too bright", "Keep direct sun off the face and the lens."
+    BLURRED = "blurred", "blurred", "Stand still a moment; clean and focus the lens."
+    TOO_SMALL = "too_small", "face too small", "Come closer to the camera."
+    CUT_OFF = "cut_off", "face partly out of view", "Stand in the middle, or aim the camera again."
+
+    # The match
+    EMPTY_GALLERY = "empty_gallery", "nobody is enrolled", "Add someone with `kiosk enroll`."
+    NO_MATCH = "no_match", "face not recognised", "If this was a member, enrol them at the door."
+    NOT_CONFIRMED = (
+        "not_confirmed",
+        "like a member, but not enough",
+        "If this was the member, add shots of how they look now.",
+    )
+    NEAR_TIE = (
+        "near_tie",
+        "too like two members to tell apart",
+        "Enrol both again at the door, or give them a PIN or card.",
+    )
+
+    # Liveness
+    NO_TURN = "no_turn", "did not turn their head", "Turn a little to one side when asked."
+    FLAT_FACE = (
+        "flat_face",
+        "moved like a photo, not a head",
+        "If this was the member, turn the head further and keep the shoulders still.",
+    )
+    FACE_CHANGED = (
+        "face_changed",
+        "the face changed during the check",
+        "Come to the camera one at a time and stay in view.",
+    )
+    PART_MISMATCH = (
+        "part_mismatch",
+        "the part that turned was not the member's",
+        "If this was the member, uncover the nose and cheeks.",
+    )
+    SCREEN_EDGE = (
+        "screen_edge",
+        "a screen's edge moved with the face",
+        "Find out who was at the door; require a PIN or card if it recurs.",
+    )
+    THROTTLED = (
+        "throttled",
+        "face entry slowed after repeated refusals",
+        "Wait a moment, or use a PIN or card.",
+    )
+
+    # Access rules
+    SUSPENDED = "suspended", "suspended", "Let them in again with `kiosk resume`."
+    INACTIVE = "inactive", "not seen for a long time", "Let them in again with `kiosk resume`."
+    NOT_APPROVED = "not_approved", "enrolment not approved yet", "Review it with `kiosk approve`."
+    NOT_YET_VALID = "not_yet_valid", "access has not begun", "Change the date with `kiosk access`."
+    EXPIRED = "expired", "access has ended", "Extend it with `kiosk access`."
+    OUTSIDE_HOURS = "outside_hours", "outside their hours", "Change the hours with `kiosk group`."
+    HOLIDAY = "holiday", "closed for a holiday", "See the dates with `kiosk holiday`."
+    CLOCK_UNTRUSTED = (
+        "clock_untrusted",
+        "the time is not known for sure",
+        "Connect the network, or confirm the time with `kiosk clock`.",
+    )
+    LOCKDOWN = "lockdown", "the door is in lockdown", "Lift it with `kiosk lockdown`."
+    ENROLLING = "enrolling", "an enrolment was under way", "Try again when it has finished."
+
+    # PIN and card
+    PIN_REQUIRED = (
+        "pin_required",
+        "no PIN or card followed the face",
+        "Give the PIN or card straight after being recognised.",
+    )
+    FACE_REQUIRED = (
+        "face_required",
+        "PIN or card without the face",
+        "Look at the camera first, then give the PIN or card.",
+    )
+    WRONG_PIN = "wrong_pin", "wrong PIN", "If it is forgotten, set a new one with `kiosk pin`."
+    UNKNOWN_CARD = "unknown_card", "unknown card", "Register it with `kiosk card`."
+    KEYPAD_LOCKED = "keypad_locked", "keypad locked after wrong tries", "Wait, then try again."
+    ATTEMPTS_UNSAVED = (
+        "attempts_unsaved",
+        "PIN entry is off because tries cannot be counted",
+        "Free some disk space; `kiosk doctor` checks the disk.",
+    )
+
+    # Alarms
+    FORCED_OPEN = "forced_open", "door forced open", "Inspect the door, the lock and the contact."
+    HELD_OPEN = "held_open", "door held open", "Close the door and check its closer."
+    TAMPER = "tamper", "case opened", "Inspect the kiosk and its wiring."
+    REPEATED_SPOOFS = (
+        "repeated_spoofs",
+        "repeated failures of the photo check",
+        "Find out who was at the door; someone may be trying a member's photo.",
+    )
+    PIN_GUESSING = (
+        "pin_guessing",
+        "repeated wrong PINs or cards",
+        "Find out who was at the door, and change any PIN that may have been seen.",
+    )
+
+    # Faults
+    CAMERA_MISSING = "camera_missing", "camera missing", "Check its cable; run `kiosk doctor`."
+    CAMERA_HUNG = "camera_hung", "camera sends no pictures", "Check its cable and the power supply."
+    CAMERA_FROZEN = "camera_frozen", "camera stuck on one picture", "Reconnect or replace it."
+    CAMERA_DARK = "camera_dark", "camera sees only darkness", "Uncover the lens or add a light."
+    KEYPAD_MISSING = "keypad_missing", "keypad or reader missing", "Check its USB cable."
+    GALLERY_DAMAGED = (
+        "gallery_damaged",
+        "the list of people cannot be read",
+        "Bring back a backup with `kiosk restore`.",
+    )
+    CLOCK_JUMPED = "clock_jumped", "the clock jumped", "Check the time with `kiosk clock`."
+    DISK_FULL = "disk_full", "the disk is full", "Free some space."
+    LOG_UNWRITABLE = (
+        "log_unwritable",
+        "the log cannot be written",
+        "See whether the disk has become read-only; `kiosk doctor` checks it.",
+    )
+    LOG_DAMAGED = (
+        "log_damaged",
+        "the log is damaged",
+        "`kiosk log --set-aside` keeps the damaged file and starts a new one.",
+    )

@@ -1,0 +1,61 @@
+"""Showing people's own text so that it stays text: in terminals, JSON and spreadsheets."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+
+# Controls, line separators, direction overrides and lone surrogates. Joiners stay, since Persian
+# and Indic names are spelt with them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def printable(text: str) -> str:
+    """`text` with everything that could steer a terminal written as a visible escape."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def json_line(row: Mapping[str, object]) -> str:
+    """One JSON object in plain ASCII, so that it is safe in any terminal and locale."""
+    return json.dumps(row)
+
+
+def spreadsheet_cell(text: str) -> str:
+    """`text` as a CSV cell that no spreadsheet will run as a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """'1 event', '1,200 events', '3 people'."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def display_width(text: str) -> int:
+    """The terminal columns that printable `text` takes."""
+    return len(text) if text.isascii() else sum(map(_character_width, text))
+
+
+def table_line(cells: Sequence[str], widths: Sequence[int]) -> str:
+    """One row of a table whose widths are already known; a longer cell pushes the rest along."""
+    padded = (
+        cell + " " * (width - display_width(cell))
+        for cell, width in zip(map(printable, cells), widths, strict=True)
+    )
+    return "  ".join(padded).rstrip()
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """The lines of an aligned table, safe for a terminal. None is shown as an empty cell."""
+    lines = [list(headings)]
+    lines += [["" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(display_width, column)) for column in zip(*lines, strict=True)]
+    return (table_line(line, widths) for line in lines)
+
+
+def _character_width(character: str) -> int:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
