@@ -1,0 +1,1 @@
+"""Following faces over frames, to one decision for each visit."""
