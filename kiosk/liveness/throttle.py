@@ -2,6 +2,19 @@
 
 from dataclasses import dataclass
 
+from kiosk.reasons import Reason
+
+# The photo check's own refusals. A print held still gives NO_TURN, so that counts too.
+COUNTED = frozenset(
+    {
+        Reason.NO_TURN,
+        Reason.FLAT_FACE,
+        Reason.FACE_CHANGED,
+        Reason.PART_MISMATCH,
+        Reason.SCREEN_EDGE,
+    }
+)
+
 MEMORY_S = 600.0
 ALARM_AT_REFUSALS = 3
 FIRST_PAUSE_S = 10.0

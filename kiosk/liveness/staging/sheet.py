@@ -1,0 +1,71 @@
+"""A printed sheet, bent and tilted in front of a camera."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from kiosk.liveness.staging.scene import ACROSS, CANVAS_PX, DOWN, Layer, Plane, Portrait, box
+from kiosk.liveness.staging.scene import BETWEEN_EYES as ORIGIN
+from kiosk.liveness.staging.scene import EYE_DISTANCE_PX as UNIT_PX
+
+_CAMERA_DISTANCE = 8.0
+_COARSE = (CANVAS_PX // 4, CANVAS_PX // 4)
+# Paper goes on straight beyond this angle, so that it never curls behind itself.
+_STEEPEST_RAD = 0.75
+_INVERSION_ROUNDS = 12
+
+
+@dataclass(frozen=True)
+class SheetPose:
+    """`curvature` is one over the radius in eye distances; `bend_deg` 0 bends left to right."""
+
+    yaw_deg: float = 0
+    pitch_deg: float = 0
+    curvature: float = 0
+    bend_deg: float = 0
+
+
+def printed(portrait: Portrait) -> Layer:
+    """The portrait on paper with a white border."""
+    picture = Layer(portrait.pixels, box(-1.3, -1.35, 1.3, 1.8))
+    paper = np.full_like(portrait.pixels, 235)
+    return Layer(picture.over(paper), box(-1.42, -1.47, 1.42, 1.92))
+
+
+def held(sheet: Layer, pose: SheetPose) -> Layer:
+    """The sheet as the camera sees it, in perspective."""
+    want_x, want_y = (
+        cv2.resize(axis, _COARSE, interpolation=cv2.INTER_AREA) for axis in (ACROSS, DOWN)
+    )
+    x, y = want_x.copy(), want_y.copy()
+    for _ in range(_INVERSION_ROUNDS):
+        seen_x, seen_y = _project(x, y, pose)
+        x, y = np.clip(x + want_x - seen_x, -3, 3), np.clip(y + want_y - seen_y, -3, 3)
+    from_x, from_y = (
+        np.asarray(cv2.resize(axis * UNIT_PX + origin, (CANVAS_PX, CANVAS_PX)), np.float32)
+        for axis, origin in ((x, ORIGIN.real), (y, ORIGIN.imag))
+    )
+    return sheet.remapped(from_x, from_y)
+
+
+def _project(x: Plane, y: Plane, pose: SheetPose) -> tuple[Plane, Plane]:
+    z = np.zeros_like(x)
+    if abs(pose.curvature) > 1e-3:
+        along, rest = _rotate(x, y - 0.5, pose.bend_deg)
+        angle = np.clip(along * pose.curvature, -_STEEPEST_RAD, _STEEPEST_RAD)
+        straight = along - angle / pose.curvature
+        z = (np.cos(angle) - 1) / pose.curvature - straight * np.sin(angle)
+        along = np.sin(angle) / pose.curvature + straight * np.cos(angle)
+        x, y = _rotate(along, rest, -pose.bend_deg)
+        y = y + 0.5
+    x, z = _rotate(x, z, pose.yaw_deg)
+    y, z = _rotate(y, z, pose.pitch_deg)
+    nearness = _CAMERA_DISTANCE / (_CAMERA_DISTANCE - z)
+    return x * nearness, y * nearness
+
+
+def _rotate(a: Plane, b: Plane, angle_deg: float) -> tuple[Plane, Plane]:
+    sin, cos = math.sin(math.radians(angle_deg)), math.cos(math.radians(angle_deg))
+    return a * cos + b * sin, b * cos - a * sin
