@@ -151,3 +151,4 @@ class Reason(StrEnum):
         "the log is damaged",
         "`kiosk log --set-aside` keeps the damaged file and starts a new one.",
     )
+    LOG_TOO_NEW = "log_too_new", "the log was written by a newer release", "Upgrade the kiosk."

@@ -1,0 +1,110 @@
+"""Finding events. The log is read a window of IDs at a time, so memory stays flat and a slow
+reader never keeps a writer waiting.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kiosk.events.log import EventLog
+from kiosk.events.row import COLUMNS, LATEST_TIME_MS, Row
+
+WINDOW = 5_000
+
+
+class Filter(NamedTuple):
+    """Events that meet every condition given. Times are POSIX; `until` is excluded."""
+
+    person_id: str | None = None
+    near: bool = False  # also refusals of a face that was most like that person
+    kinds: Sequence[str] = ()
+    reasons: Sequence[str] = ()
+    since: float | None = None
+    until: float | None = None
+
+
+class Span(NamedTuple):
+    """A run of event IDs, both ends included."""
+
+    first: int
+    last: int
+
+
+NOTHING = Span(1, 0)
+
+
+def span_of(log: EventLog, wanted: Filter) -> Span:
+    """The IDs between which the wanted events lie. Times need not rise with IDs."""
+    if wanted.since is None and wanted.until is None:
+        sql = "SELECT (SELECT min(id) FROM events), (SELECT max(id) FROM events)"
+        [(first, last)] = log.query(sql)
+    else:
+        sql = "SELECT min(id), max(id) FROM events WHERE time_ms >= ? AND time_ms < ?"
+        [(first, last)] = log.query(sql, _times_ms(wanted))
+    return NOTHING if first is None else Span(first, last)
+
+
+def rows(log: EventLog, wanted: Filter, span: Span | None = None) -> Iterator[Row]:
+    """The wanted events in the order they were written."""
+    where, values = _conditions(wanted)
+    sql = f"SELECT {COLUMNS} FROM events WHERE {where} ORDER BY id"
+    for window in windows(log, span or span_of(log, wanted)):
+        yield from map(Row._make, log.query(sql, (*window, *values)))
+
+
+def page_of(log: EventLog, wanted: Filter, size: int, page: int) -> tuple[Span, bool]:
+    """Where a page lies (page 1 is the newest), and whether older events remain."""
+    where, values = _conditions(wanted)
+    sql = f"SELECT id FROM events WHERE {where} ORDER BY id DESC"
+    newest_first = itertools.chain.from_iterable(
+        log.query(sql, (*window, *values)) for window in _windows_back(log, span_of(log, wanted))
+    )
+    found = list(itertools.islice(newest_first, (page - 1) * size, page * size))
+    if not found:
+        return NOTHING, False
+    return Span(found[-1][0], found[0][0]), next(newest_first, None) is not None
+
+
+def windows(log: EventLog, span: Span) -> Iterator[Span]:
+    """`span` in pieces, skipping what retention has emptied."""
+    last = span.first - 1
+    while (first := log.value("SELECT min(id) FROM events WHERE id > ?", (last,))) is not None:
+        if first > span.last:
+            return
+        last = min(first + WINDOW - 1, span.last)
+        yield Span(first, last)
+
+
+def _windows_back(log: EventLog, span: Span) -> Iterator[Span]:
+    first = span.last + 1
+    while (last := log.value("SELECT max(id) FROM events WHERE id < ?", (first,))) is not None:
+        if last < span.first:
+            return
+        first = max(last - WINDOW + 1, span.first)
+        yield Span(first, last)
+
+
+def _times_ms(wanted: Filter) -> tuple[int, int]:
+    return (
+        0 if wanted.since is None else int(wanted.since * 1000),
+        LATEST_TIME_MS + 1 if wanted.until is None else int(wanted.until * 1000),
+    )
+
+
+def _conditions(wanted: Filter) -> tuple[str, list[object]]:
+    """A WHERE clause whose first two parameters are a window, and the values of the rest."""
+    # A leading + keeps SQLite off a column's index: only the most selective one should be used.
+    clauses = ["id BETWEEN ? AND ?", "+time_ms >= ?", "+time_ms < ?"]
+    values: list[object] = [*_times_ms(wanted)]
+    unindexed = ""
+    if wanted.person_id is not None:
+        columns = ("person_id", "nearest_id") if wanted.near else ("person_id",)
+        clauses.append(f"({' OR '.join(f'{column} = ?' for column in columns)})")
+        values += [wanted.person_id] * len(columns)
+        unindexed = "+"
+    for column, codes in (("reason", wanted.reasons), ("kind", wanted.kinds)):
+        if codes:
+            clauses.append(f"{unindexed}{column} IN ({', '.join('?' * len(codes))})")
+            values += codes
+            unindexed = "+"
+    return " AND ".join(clauses), values
