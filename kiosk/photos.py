@@ -95,7 +95,6 @@ def name_order(path: Path) -> tuple[str, str]:
 
 def _read(path: Path, max_shrink: int) -> tuple[NDArray[np.uint8], int]:
     _check_file(path)
-    Image.init()
     too_large = f"larger than the limit of {MAX_MEGAPIXELS} megapixels; save a smaller copy"
     try:
         with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
