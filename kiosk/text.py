@@ -5,15 +5,17 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-
 # Controls, line separators, direction overrides and lone surrogates. Joiners stay, since Persian
 # and Indic names are spelt with them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+# In much of Europe a spreadsheet splits at semicolons, so a formula could start after one too.
+_FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@＝＋－＠])')
 
 
 def printable(text: str) -> str:
     """`text` with everything that could steer a terminal written as a visible escape."""
+    if text.isprintable():
+        return text
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -24,8 +26,7 @@ def json_line(row: Mapping[str, object]) -> str:
 
 def spreadsheet_cell(text: str) -> str:
     """`text` as a CSV cell that no spreadsheet will run as a formula."""
-    text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+    return _FORMULA_START.sub("'", printable(text))
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

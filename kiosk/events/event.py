@@ -44,6 +44,7 @@ class Kind(StrEnum):
     BACKED_UP = "backed_up"
     RESTORED = "restored"
     CLOCK_CONFIRMED = "clock_confirmed"
+    LOG_REPLACED = "log_replaced"
 
 
 class Event(msgspec.Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""The log's file: opening it, appending to it from any process, and telling what is wrong with it."""
+"""The log's file: opening it, appending from any process, and telling what is wrong with it."""
 
 import errno
 import sqlite3

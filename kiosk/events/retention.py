@@ -64,7 +64,8 @@ def _drop(log: EventLog, series: str, last_number: int) -> Iterator[int]:
     while True:
         with log.transaction():
             rows = log.query(
-                "SELECT id, number, hash FROM events WHERE id > ? AND series = ? ORDER BY id LIMIT ?",
+                "SELECT id, number, hash FROM events WHERE id > ? AND series = ? "
+                "ORDER BY id LIMIT ?",
                 (after_id, series, BATCH),
             )
             rows = [row for row in rows if row[1] <= last_number]

@@ -1,4 +1,4 @@
-"""The log's tables. A release that changes them appends a step; the file counts those it has had."""
+"""The log's tables. To change them, append a step; each file counts the steps it has had."""
 
 from kiosk.events.row import LATEST_TIME_MS
 

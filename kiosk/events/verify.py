@@ -50,7 +50,7 @@ def verify(
     """Walk every chain, and hold it to an earlier `seal`. Others may write meanwhile."""
     seal = seal or {}
     findings = Findings(seal="")
-    reached = {series: (0, b"") for series in log.chains()}
+    reached = dict.fromkeys(log.chains(), (0, b""))
     for chains, batch in _batches(log):
         for series, chain in chains.items():
             if series not in reached or chain.dropped > reached[series][0]:

@@ -1,0 +1,33 @@
+"""How commands log what an administrator has changed."""
+
+import click
+
+from kiosk.events.event import Event, Kind, journal_line
+from kiosk.events.log import EventLog, LogError
+from kiosk.reasons import Reason
+from kiosk.site import Site
+from kiosk.text import counted, printable
+
+
+def record_change(
+    site: Site,
+    kind: Kind,
+    *person_ids: str,
+    detail: str | None = None,
+    reason: Reason | None = None,
+) -> None:
+    """Log one event for each person, or one for nobody.
+
+    A log that cannot be written only earns a warning: it must not stop a revocation.
+    """
+    operator = site.operator
+    events = [
+        Event(kind, reason, person_id, operator=operator, detail=detail)
+        for person_id in person_ids or [None]
+    ]
+    try:
+        with EventLog(site.events_path) as log:
+            log.append(*events)
+    except LogError as error:
+        what = journal_line(events[0]) if len(events) == 1 else counted(len(events), "change")
+        click.echo(printable(f"Warning: done, but not logged: {what}. {error}"), err=True)
