@@ -1,14 +1,36 @@
 """The `kiosk` command: finds subcommands by module name and loads only the one asked for."""
 
 import importlib
+import io
+import os
 import pkgutil
+import sqlite3
+import sys
+from typing import Any
 
 import click
 
-from kiosk import commands
+from gallery.errors import GalleryError
+from kiosk import __version__, commands
+from kiosk.errors import KioskError
+from kiosk.site import site_options
+from kiosk.text import printable
+
+INTERRUPTED_STATUS = 130
+
+# Read when the libraries load. The matrices here are too small to gain from threads, whose
+# idle spinning costs a Pi dearly. The commands report bad files and cameras in their own words.
+_LIBRARY_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENCV_LOG_LEVEL": "SILENT",
+    "OPENCV_FFMPEG_LOGLEVEL": "-8",
+    "OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT": "2",
+    "LIBCAMERA_LOG_LEVELS": "*:ERROR",
+}
 
 
-class _LazyGroup(click.Group):
+class _Kiosk(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         modules = (module.name for module in pkgutil.iter_modules(commands.__path__))
         return sorted(name.rstrip("_").replace("_", "-") for name in modules if name[0] != "_")
@@ -20,7 +42,46 @@ class _LazyGroup(click.Group):
         command: click.Command = importlib.import_module(f"kiosk.commands.{module}").command
         return command
 
+    def invoke(self, ctx: click.Context) -> Any:
+        _prepare_process()
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader, such as `head`, has what it wanted.
+            _discard_output()
+            ctx.exit(0)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(INTERRUPTED_STATUS)
+        except (KioskError, GalleryError, OSError, sqlite3.Error) as error:
+            lines = _describe(error).split("\n")
+            raise click.ClickException("\n".join(map(printable, lines))) from error
+        return result
 
-@click.group(cls=_LazyGroup)
+
+def _prepare_process() -> None:
+    for name, value in _LIBRARY_ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _discard_output() -> None:
+    """Python flushes stdout once more as it exits, and would complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, sqlite3.Error):
+        return f"The kiosk's data could not be used ({error}). `kiosk doctor` finds the cause."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+@click.group(cls=_Kiosk, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="kiosk %(version)s")
+@site_options
 def main() -> None:
-    """A face-recognition door kiosk."""
+    """A face-recognition door kiosk. Start with `kiosk demo`."""

@@ -1,0 +1,1 @@
+"""The door's hardware: relay, lights, buzzer, buttons and switches."""

@@ -1,0 +1,1 @@
+"""The owner's settings: their shape, and reading them from YAML."""

@@ -1,0 +1,89 @@
+"""Every setting, with its default and its limits."""
+
+import shlex
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from kiosk.events.settings import LogSettings
+
+Gpio = Annotated[int, Meta(ge=0, le=53)]
+Pixels = Annotated[int, Meta(ge=120, le=4096)]
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class CameraSettings(Section, frozen=True):
+    source: str | int = "auto"
+    width: Pixels = 640
+    height: Pixels = 480
+    fps: Annotated[int, Meta(ge=5, le=60)] = 15
+    rotate: Literal[0, 90, 180, 270] = 0
+
+
+class Pin(Section, frozen=True):
+    gpio: Gpio
+    active: Literal["high", "low"]
+
+
+class PinSettings(Section, frozen=True):
+    """A bare number means the usual wiring. The relay has none: a guess could unlock the door."""
+
+    chip: str | None = None
+    relay: Pin | None = None
+    green: Gpio | Pin | None = None
+    red: Gpio | Pin | None = None
+    buzzer: Gpio | Pin | None = None
+    exit_button: Gpio | Pin | None = None
+    scan_button: Gpio | Pin | None = None
+    door_contact: Gpio | Pin | None = None
+    tamper: Gpio | Pin | None = None
+
+    def __post_init__(self) -> None:
+        users: dict[int, str] = {}
+        for role, pin in self.wired().items():
+            if users.setdefault(pin.gpio, role) != role:
+                raise ValueError(
+                    f"{users[pin.gpio]} and {role} both use GPIO {pin.gpio}; give each its own"
+                )
+
+    def wired(self) -> dict[str, Pin]:
+        """The pins that are set, by role."""
+        pins = {}
+        for role in self.__struct_fields__:
+            pin = getattr(self, role)
+            if isinstance(pin, int):
+                pins[role] = Pin(gpio=pin, active="low" if role.endswith("button") else "high")
+            elif isinstance(pin, Pin):
+                pins[role] = pin
+        return pins
+
+
+class DoorSettings(Section, frozen=True):
+    unlock_s: Annotated[float, Meta(ge=0.1, le=120)] = 5.0
+    held_open_s: Annotated[float, Meta(ge=1, le=86400)] = 30.0
+    press_to_scan: bool = False
+    scan_s: Annotated[float, Meta(ge=1, le=120)] = 10.0
+    forced_open_alarm: bool = True
+    alarm_command: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            shlex.split(self.alarm_command or "")
+        except ValueError as error:
+            raise ValueError(f"alarm_command cannot be split into words: {error}") from error
+
+
+class Settings(Section, frozen=True):
+    liveness: bool = True
+    detector_model: str | None = None
+    camera: CameraSettings = field(default_factory=CameraSettings)
+    door: DoorSettings = field(default_factory=DoorSettings)
+    pins: PinSettings = field(default_factory=PinSettings)
+    log: LogSettings = field(default_factory=LogSettings)
+
+    def __post_init__(self) -> None:
+        if self.door.press_to_scan and self.pins.scan_button is None:
+            raise ValueError("door.press_to_scan needs a button: set pins.scan_button")
