@@ -1,0 +1,21 @@
+"""What can go wrong with a gallery. Each message says what to do about it."""
+
+
+class GalleryError(Exception):
+    """Something the user can put right."""
+
+
+class GalleryUnreadable(GalleryError):
+    """The file is damaged, or a later release wrote it. It has been left as it was."""
+
+
+class GalleryUnwritable(GalleryError):
+    """The disk is full or read-only, or another program holds the file. Nothing was changed."""
+
+
+class NameTaken(GalleryError):
+    """Somebody is enrolled under that name already."""
+
+
+class NoSuchPerson(GalleryError):
+    """Nobody is enrolled under that name or ID."""

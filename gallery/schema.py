@@ -1,0 +1,78 @@
+"""The file's format, and the steps that bring an older file up to date."""
+
+APPLICATION_ID = 0x53464B47  # "SFKG"
+
+# SQLite zeroes what it frees, but a row moved while a tree is rebalanced can leave a copy that
+# outlives the row. Overflow pages never move, so each personal column stands behind a `spacer` one
+# page long, and no index holds anything personal. Small pages keep the spacers cheap.
+PAGE_SIZE = 1024
+SPACER = f"zeroblob({PAGE_SIZE})"
+
+_FORMAT_1 = """
+CREATE TABLE site (
+    id TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    salt BLOB NOT NULL,
+    calendar TEXT NOT NULL,
+    days_open INTEGER NOT NULL,
+    last_day_open TEXT
+);
+INSERT INTO site VALUES (lower(hex(randomblob(8))), 0, randomblob(16), '{}', 0, NULL);
+
+CREATE TABLE people (
+    id TEXT PRIMARY KEY,
+    name_bucket INTEGER NOT NULL,
+    enrolled_at REAL NOT NULL,
+    pending INTEGER NOT NULL,
+    terms TEXT NOT NULL,
+    last_seen TEXT,
+    active_day INTEGER NOT NULL,
+    spacer BLOB NOT NULL,
+    name TEXT NOT NULL
+);
+CREATE INDEX people_by_name ON people (name_bucket);
+
+CREATE TABLE consents (
+    person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
+    time REAL NOT NULL,
+    spacer BLOB NOT NULL,
+    operator TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX consents_by_person ON consents (person_id);
+
+CREATE TABLE shots (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
+    pending INTEGER NOT NULL,
+    added_day INTEGER NOT NULL,
+    spacer BLOB NOT NULL,
+    landmarks BLOB NOT NULL,
+    jpeg BLOB NOT NULL
+);
+CREATE INDEX shots_by_person ON shots (person_id, pending);
+
+CREATE TABLE templates (
+    shot_id INTEGER PRIMARY KEY REFERENCES shots ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    spacer BLOB NOT NULL,
+    template BLOB NOT NULL
+);
+
+CREATE TABLE credentials (
+    id TEXT PRIMARY KEY,
+    person_id TEXT NOT NULL REFERENCES people ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    digest_bucket INTEGER NOT NULL,
+    added_at REAL NOT NULL,
+    spacer BLOB NOT NULL,
+    digest BLOB NOT NULL
+);
+CREATE INDEX credentials_by_person ON credentials (person_id, kind);
+CREATE INDEX credentials_by_digest ON credentials (digest_bucket);
+
+CREATE TABLE applied_changes (id TEXT PRIMARY KEY) WITHOUT ROWID
+"""
+
+# MIGRATIONS[n] takes format n to n + 1. A released step never changes; append another.
+MIGRATIONS: list[list[str]] = [_FORMAT_1.split(";")]

@@ -1,0 +1,171 @@
+"""The gallery on disk. Every method that writes is one transaction."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Self
+
+from gallery.activity import TODAY, Activity
+from gallery.calendar import Calendar
+from gallery.changes import Changes, new_id
+from gallery.copies import clear_scratch, delete_copy, set_aside_copies
+from gallery.credentials import Credentials
+from gallery.database import Database
+from gallery.errors import GalleryUnreadable, NameTaken
+from gallery.ledger import CalendarSet, Change, Entry, Erased, FaceErased, TermsSet
+from gallery.names import clean_name, name_bucket
+from gallery.people import PeopleTables
+from gallery.records import Consent, Person, Terms, clean_consent
+from gallery.schema import SPACER
+from gallery.shots import AnyShot, ShotTables
+
+
+class Store(PeopleTables, ShotTables):
+    """Opens the gallery at `path`, or makes an empty one. Threads may share a store.
+
+    `wait_s` is how long a call waits for another program that is writing.
+    """
+
+    def __init__(self, path: Path, wait_s: float = 30.0) -> None:
+        self.path = path
+        self._database = Database(path, wait_s)
+        self._changes = Changes(self._database)
+        self.credentials = Credentials(self._database, self._changes)
+        self.activity = Activity(self._database)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """Make several writes one, with a single wait for the disk. A failed inner write is
+        undone alone."""
+        return self._changes.transaction()
+
+    def revision(self) -> int:
+        """A number that differs after any program has changed the gallery. Cheap to poll."""
+        return int(self._database.value("SELECT revision FROM site"))
+
+    def check(self) -> None:
+        """Read the whole file, and raise `GalleryUnreadable` if any of it is damaged."""
+        self._database.check()
+
+    def copy_to(self, path: Path) -> None:
+        self._database.copy_to(path)
+
+    def enrol(
+        self,
+        name: str,
+        consent: Consent,
+        shots: Sequence[AnyShot] = (),
+        *,
+        templates: Sequence[bytes] = (),
+        key: str = "",
+        pending: bool = False,
+    ) -> Person:
+        """Add a person. With no shots, they enter by PIN or card alone."""
+        name, person_id = clean_name(name), new_id()
+        with self.transaction():
+            self._refuse_taken(name, person_id)
+            self._database.run(
+                f"INSERT INTO people VALUES (?, ?, ?, ?, '{{}}', NULL, {TODAY}, {SPACER}, ?)",
+                *(person_id, name_bucket(name), time.time(), pending, name),
+            )
+            self._record_consent(person_id, consent)
+            self._insert_shots(person_id, shots, templates, key, pending)
+            return self._existing(person_id)
+
+    def add_shots(
+        self,
+        person_id: str,
+        consent: Consent,
+        shots: Sequence[AnyShot],
+        *,
+        templates: Sequence[bytes] = (),
+        key: str = "",
+        pending: bool = False,
+        replace: bool = False,
+    ) -> Person:
+        """Add to a person's shots, or replace them. Pending shots displace no approved ones."""
+        with self.transaction():
+            pending = self._existing(person_id).pending or pending
+            if replace:
+                self._delete_shots(person_id, pending=pending)
+            self._record_consent(person_id, consent)
+            self._insert_shots(person_id, shots, templates, key, pending)
+            self.activity.note(person_id)
+            return self._existing(person_id)
+
+    def approve(self, person_id: str, *, replace: bool = False) -> None:
+        """Make a pending person, or pending shots, count; perhaps in place of the older shots."""
+        with self.transaction():
+            if self._existing(person_id).pending_shots and replace:
+                self._delete_shots(person_id, pending=False)
+            self._database.run("UPDATE shots SET pending = 0 WHERE person_id = ?", person_id)
+            self._database.run("UPDATE people SET pending = 0 WHERE id = ?", person_id)
+
+    def reject(self, person_id: str) -> None:
+        """Erase whatever awaits approval: the whole person, or only their new shots."""
+        with self.transaction():
+            if self._existing(person_id).pending:
+                self.erase(person_id)
+            else:
+                self._delete_shots(person_id, pending=True)
+
+    def rename(self, person_id: str, name: str) -> None:
+        name = clean_name(name)
+        with self.transaction():
+            self._existing(person_id)
+            self._refuse_taken(name, person_id)
+            sql = "UPDATE people SET name = ?, name_bucket = ? WHERE id = ?"
+            self._database.run(sql, name, name_bucket(name), person_id)
+
+    def set_terms(self, person_id: str, terms: Terms) -> None:
+        self._changes.make(TermsSet(person_id, terms))
+
+    def set_calendar(self, calendar: Calendar) -> None:
+        self._changes.make(CalendarSet(calendar))
+
+    def erase(self, person_id: str) -> None:
+        """Erase a person from every file in the state folder."""
+        self._erase_everywhere(person_id, Erased)
+
+    def erase_face(self, person_id: str) -> None:
+        """Erase a person's shots and templates everywhere, and keep the rest."""
+        self._erase_everywhere(person_id, FaceErased)
+
+    def catch_up(self, entries: Iterable[Entry]) -> list[Change]:
+        """Apply, and return, those of a ledger's changes that this copy has missed."""
+        return self._changes.catch_up(entries)
+
+    def _erase_everywhere(self, person_id: str, erasure: Callable[[str], Change]) -> None:
+        # The copies go first: if this is interrupted, the person is still there to erase again.
+        with self.transaction():
+            person = self.person(person_id)
+            clear_scratch(self.path)
+            for path in set_aside_copies(self.path):
+                try:
+                    with Store(path) as copy:
+                        namesake = copy.find(person.name) if person else None
+                        for each in {person_id, namesake.id if namesake else person_id}:
+                            copy._changes.make(erasure(each))
+                except GalleryUnreadable:  # nobody can be picked out of it
+                    delete_copy(path)
+            self._changes.make(erasure(person_id))
+
+    def _refuse_taken(self, name: str, person_id: str) -> None:
+        holder = self.find(name)
+        if holder and holder.id != person_id:
+            raise NameTaken(f"{holder.name!r} is already enrolled.")
+
+    def _record_consent(self, person_id: str, consent: Consent) -> None:
+        self._database.run(
+            f"INSERT INTO consents VALUES (?, ?, {SPACER}, ?, ?)",
+            *(person_id, consent.time, consent.operator, clean_consent(consent.text)),
+        )
