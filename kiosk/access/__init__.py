@@ -1,0 +1,1 @@
+"""Who may enter, when and how: rules, the trusted clock, PINs and cards."""
