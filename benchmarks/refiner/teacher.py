@@ -1,7 +1,6 @@
 """Landmarks to learn from: YuNet's, averaged over flips, scales, rolls and shifts."""
 
 import cmath
-import zlib
 from pathlib import Path
 
 import cv2
@@ -15,11 +14,11 @@ _VIEWS = 16
 
 
 def lfw_pictures(lfw: Path, *, fitting: bool) -> list[Path]:
-    """The pictures that may be fitted on, or those of the people held out."""
+    """People with several pictures are fitted on; those with one are held out."""
     chosen = []
     for person in sorted(lfw.iterdir()):
         pictures = sorted(person.glob("*.jpg"))
-        if (len(pictures) > 1 or zlib.crc32(person.name.encode()) % 5 == 0) == fitting:
+        if (len(pictures) > 1) == fitting:
             chosen += pictures
     return chosen
 
@@ -35,7 +34,9 @@ def label(net: cv2.FaceDetectorYN, grey: Image, rng: np.random.Generator) -> Poi
         pose = Similarity(factor, centre - factor * middle)
         square = Region(grey, pose, _VIEW_PX).sample(pose, _VIEW_PX)
         flipped = view % 2 == 1
-        rows = net.detect(cv2.cvtColor(square[:, ::-1] if flipped else square, cv2.COLOR_GRAY2BGR))[1]
+        rows = net.detect(cv2.cvtColor(square[:, ::-1] if flipped else square, cv2.COLOR_GRAY2BGR))[
+            1
+        ]
         found = [as_points(row[4:14].reshape(5, 2)) for row in ([] if rows is None else rows)]
         for points in found:
             if abs(points.mean() - middle) < _VIEW_PX / 5:

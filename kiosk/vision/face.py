@@ -11,7 +11,17 @@ class Face:
     """Five (x, y) landmarks in the picture's pixels, in the order of `MEAN_LANDMARKS`."""
 
     landmarks: NDArray[np.float32]
+    # The refiner's log-odds that the landmarks lie on a face.
+    confidence: float = 0.0
 
     @property
     def eye_distance_px(self) -> float:
         return float(np.linalg.norm(self.landmarks[1] - self.landmarks[0]))
+
+    @property
+    def centre(self) -> complex:
+        return complex(*self.landmarks.mean(axis=0).tolist())
+
+    def gap_to(self, other: "Face") -> float:
+        """The distance between two faces' centres, in the larger one's eye distances."""
+        return abs(self.centre - other.centre) / max(self.eye_distance_px, other.eye_distance_px)

@@ -1,47 +1,155 @@
 """Finding faces and their landmarks in a picture."""
 
+import cmath
+import math
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
-from kiosk.vision.align import MEAN_POINTS
+from kiosk.vision.detectors import SMALLEST_FACE_PX, Cascade, Detector, Proposal, YuNet
 from kiosk.vision.face import Face
-from kiosk.vision.geometry import Image, Similarity, as_grey, as_landmarks
+from kiosk.vision.geometry import Image, Points, Similarity, as_landmarks, as_points, shrunk_grey
+from kiosk.vision.model import model_path
+from kiosk.vision.refiner import FROM_NEAR, shipped_refiner
+
+if TYPE_CHECKING:
+    from kiosk.site import Site
+
+# The narrowest face sought, as a share of the picture's mean side: 80 px in a 640×480 frame.
+USUAL_SHARE = 1 / 7
+_SMALL_SHARE = 1 / 20
+# Narrower than this, a face is too poor even to be ranked.
+_NARROWEST_PX = 36
+# The cascade loses a head tilted by more than about 15°.
+TILTS_RAD = (-0.45, 0.45)
+_MAX_ROLL_RAD = 1.0
+_MAX_PROPOSALS = 12
+
+# Log-odds from the refiner.
+_PLAUSIBLE = 1.0
+_SURE = 6.0
+# How far the refiner may move eyes that were given, in eye distances.
+_EYE_TOLERANCE = 0.15
 
 
 class FaceFinder:
+    """Takes grey or BGR pictures. Use each finder from one thread."""
+
     def __init__(self, detector_model: Path | None = None) -> None:
-        self.name = "YuNet" if detector_model else "cascade"
-        self._net = cv2.FaceDetectorYN.create(str(detector_model), "", (32, 32), 0.7) if detector_model else None
-        self._cascade = cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_alt2.xml")
+        self._detector: Detector = YuNet(detector_model) if detector_model else Cascade()
+        self._refiner = shipped_refiner()
+        self.name = self._detector.name
 
     def find(self, image: Image) -> list[Face]:
-        """Every face in a grey or BGR picture, largest first."""
-        scale = min(1.0, 200 / max(image.shape[:2]))
-        small = cv2.resize(as_grey(image), None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        small = cv2.copyMakeBorder(small, 24, 24, 24, 24, cv2.BORDER_REPLICATE)
-        if self._net:
-            self._net.setInputSize(small.shape[::-1])
-            rows = self._net.detect(cv2.cvtColor(small, cv2.COLOR_GRAY2BGR))[1]
-            faces = [Face((r[4:14].reshape(5, 2) - 24) / np.float32(scale)) for r in ([] if rows is None else rows)]
-        else:
-            faces = [
-                self.from_eyes(image, tuple((v - 24) / scale for v in (x + .3 * w, y + .39 * w, x + .7 * w, y + .39 * w)))
-                for x, y, w, _ in self._cascade.detectMultiScale(small, 1.15, 2, minSize=(30, 30))
-            ]
+        """The faces in a still, largest first. Tries harder before giving up."""
+        faces = (
+            self.search(image)
+            or self._filling(image)
+            or self.search(image, tilt_rad=TILTS_RAD[0])
+            or self.search(image, tilt_rad=TILTS_RAD[1])
+            or self.search(image, share=_SMALL_SHARE)
+        )
         return sorted(faces, key=lambda face: -face.eye_distance_px)
 
     def subject(self, image: Image) -> Face | None:
-        centre = np.array(image.shape[1::-1]) / 2
-        return min(self.find(image), key=lambda f: np.linalg.norm(f.landmarks.mean(0) - centre), default=None)
+        return subject_of(self.find(image), image.shape)
 
-    def from_eyes(self, image: Image, eyes: tuple[float, ...]) -> Face:
-        pose = Similarity.through_eyes(MEAN_POINTS, complex(*eyes[:2]), complex(*eyes[2:]))
-        return Face(as_landmarks(pose.to_picture(MEAN_POINTS)))
+    def search(
+        self,
+        image: Image,
+        known: Sequence[Face] = (),
+        *,
+        tilt_rad: float = 0.0,
+        share: float = USUAL_SHARE,
+    ) -> list[Face]:
+        """One pass of the detector: the faces other than those `known`."""
+        found: list[Face] = []
+        for left, right, support in self._propose(image, tilt_rad, share):
+            guess = self._average_face(left, right)
+            if _is_among(Face(as_landmarks(guess)), [*known, *found]):
+                continue
+            face = self._settle(image, guess, support)
+            if face and not _is_among(face, [*known, *found]):
+                found.append(face)
+        return found
+
+    def follow(self, image: Image, face: Face) -> Face | None:
+        """The face near where `face` was a frame ago, with no detector."""
+        return self._settle(image, as_points(face.landmarks), support=0.0)
+
+    def from_eyes(self, image: Image, eyes: tuple[float, float, float, float]) -> Face:
+        """The face with these eyes, corrected only if the refiner is sure and agrees with them."""
+        left, right = sorted((complex(*eyes[:2]), complex(*eyes[2:])), key=lambda eye: eye.real)
+        given = self._average_face(left, right)
+        face = self._refiner.refine(image, given, FROM_NEAR)
+        moved = np.abs(as_points(face.landmarks) - given)[:2].max() / abs(right - left)
+        trusted = face.confidence >= _SURE and moved <= _EYE_TOLERANCE
+        return face if trusted else Face(as_landmarks(given))
+
+    def _average_face(self, left: complex, right: complex) -> Points:
+        shape = self._refiner.mean_shape
+        return Similarity.through_eyes(shape, left, right).to_picture(shape)
+
+    def _propose(self, image: Image, tilt_rad: float, share: float) -> list[Proposal]:
+        height, width = image.shape[:2]
+        shrink = max(share * math.sqrt(width * height), _NARROWEST_PX) / SMALLEST_FACE_PX
+        size = round(width / shrink), round(height / shrink)
+        if min(size) < SMALLEST_FACE_PX / 2:
+            return []
+        small = shrunk_grey(image, *size)
+        if tilt_rad:
+            turn = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), math.degrees(tilt_rad), 1)
+            small = np.asarray(cv2.warpAffine(small, turn, size, borderMode=cv2.BORDER_REPLICATE))
+        factor = cmath.rect(shrink, tilt_rad)
+        shift = (complex(width, height) - factor * complex(*size)) / 2
+        best = sorted(self._detector.propose(small), key=lambda proposal: -proposal.support)
+        return [
+            Proposal(factor * left + shift, factor * right + shift, support)
+            for left, right, support in best[:_MAX_PROPOSALS]
+        ]
+
+    def _filling(self, image: Image) -> list[Face]:
+        """The face in a crop so tight that detectors miss the outline of the head."""
+        height, width = image.shape[:2]
+        middle, half = complex(width / 2, 0.4 * height), 0.22 * min(width, height)
+        face = self._settle(image, self._average_face(middle - half, middle + half), -_SURE / 2)
+        return [face] if face else []
+
+    def _settle(self, image: Image, guess: Points, support: float) -> Face | None:
+        face = self._refiner.refine(image, guess)
+        if -_SURE < face.confidence + support and face.confidence < _SURE:
+            # A start far off leaves the first answer short of the face.
+            face = self._refiner.refine(image, as_points(face.landmarks))
+        pose = self._refiner.pose_of(as_points(face.landmarks))
+        credible = (
+            face.confidence + support >= _PLAUSIBLE
+            and abs(cmath.phase(pose.factor)) <= _MAX_ROLL_RAD
+            and abs(pose.factor) >= _NARROWEST_PX / 4
+        )
+        return face if credible else None
 
 
-def open_finder(site: Any) -> FaceFinder:
-    model = site.settings.detector_model
-    return FaceFinder(Path(model) if model else None)
+def _is_among(face: Face, others: Sequence[Face]) -> bool:
+    return any(face.gap_to(other) < 1 for other in others)
+
+
+def subject_of(faces: Sequence[Face], shape: tuple[int, ...]) -> Face | None:
+    """Whom a photo of this shape is of: the face that is both large and near the middle."""
+    middle = complex(shape[1], shape[0]) / 2
+
+    def prominence(face: Face) -> float:
+        off_centre = abs(face.centre - middle) / abs(middle)
+        return face.eye_distance_px / (1 + 4 * off_centre**2)
+
+    return max(faces, key=prominence, default=None)
+
+
+def open_finder(site: "Site") -> FaceFinder:
+    """With the model that the settings name, else the fetched one, else the cascade."""
+    fetched = model_path(site.state_dir)
+    if site.settings.detector_model:
+        return FaceFinder(Path(site.settings.detector_model))
+    return FaceFinder(fetched if fetched.exists() else None)

@@ -32,6 +32,12 @@ def as_grey(image: Image) -> Image:
     return image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
 
 
+def shrunk_grey(image: Image, width: int, height: int) -> Image:
+    """A small grey copy, at a cost that does not grow with the picture."""
+    double = as_grey(np.asarray(cv2.resize(image, (2 * width, 2 * height))))
+    return np.asarray(cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA))
+
+
 class Similarity(NamedTuple):
     """Takes a point z of an upright face to `factor` * z + `shift` in a picture."""
 
