@@ -38,6 +38,11 @@ class Reason(StrEnum):
     # The match
     EMPTY_GALLERY = "empty_gallery", "nobody is enrolled", "Add someone with `kiosk enroll`."
     NO_MATCH = "no_match", "face not recognised", "If this was a member, enrol them at the door."
+    LEFT_EARLY = (
+        "left_early",
+        "left before being recognised",
+        "Look at the camera until the light turns green.",
+    )
     NOT_CONFIRMED = (
         "not_confirmed",
         "like a member, but not enough",

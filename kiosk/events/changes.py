@@ -2,6 +2,7 @@
 
 import click
 
+from kiosk.access.clock import TrustedClock
 from kiosk.events.event import Event, Kind, journal_line
 from kiosk.events.log import EventLog, LogError
 from kiosk.reasons import Reason
@@ -21,8 +22,9 @@ def record_change(
     A log that cannot be written only earns a warning: it must not stop a revocation.
     """
     operator = site.operator
+    trusted = TrustedClock(site.state_dir, site.settings.access).trusted()
     events = [
-        Event(kind, reason, person_id, operator=operator, detail=detail)
+        Event(kind, reason, person_id, operator=operator, detail=detail, clock_trusted=trusted)
         for person_id in person_ids or [None]
     ]
     try:

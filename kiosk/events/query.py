@@ -46,7 +46,7 @@ def span_of(log: EventLog, wanted: Filter) -> Span:
 
 def rows(log: EventLog, wanted: Filter, span: Span | None = None) -> Iterator[Row]:
     """The wanted events in the order they were written."""
-    where, values = _conditions(wanted)
+    where, values = conditions(wanted)
     sql = f"SELECT {COLUMNS} FROM events WHERE {where} ORDER BY id"
     for window in windows(log, span or span_of(log, wanted)):
         yield from map(Row._make, log.query(sql, (*window, *values)))
@@ -54,7 +54,7 @@ def rows(log: EventLog, wanted: Filter, span: Span | None = None) -> Iterator[Ro
 
 def page_of(log: EventLog, wanted: Filter, size: int, page: int) -> tuple[Span, bool]:
     """Where a page lies (page 1 is the newest), and whether older events remain."""
-    where, values = _conditions(wanted)
+    where, values = conditions(wanted)
     sql = f"SELECT id FROM events WHERE {where} ORDER BY id DESC"
     newest_first = itertools.chain.from_iterable(
         log.query(sql, (*window, *values)) for window in _windows_back(log, span_of(log, wanted))
@@ -91,7 +91,7 @@ def _times_ms(wanted: Filter) -> tuple[int, int]:
     )
 
 
-def _conditions(wanted: Filter) -> tuple[str, list[object]]:
+def conditions(wanted: Filter) -> tuple[str, list[object]]:
     """A WHERE clause whose first two parameters are a window, and the values of the rest."""
     # A leading + keeps SQLite off a column's index: only the most selective one should be used.
     clauses = ["id BETWEEN ? AND ?", "+time_ms >= ?", "+time_ms < ?"]

@@ -1,0 +1,36 @@
+"""`kiosk report`."""
+
+from pathlib import Path
+
+import click
+
+from kiosk.commands._period import check_period, since_option, until_option
+from kiosk.site import Site, pass_site
+from kiosk.text import printable
+
+
+@click.command()
+@click.argument("page", metavar="FILE.html", type=click.Path(dir_okay=False, path_type=Path))
+@since_option
+@until_option
+@pass_site
+def command(site: Site, page: Path, since: float | None, until: float | None) -> None:
+    """Write the log as one web page that reads well on a phone.
+
+    It shows entries by day and hour, refusals by reason, alarms, outages, and members whose
+    scores are sinking. The page names people, so share it with care.
+    """
+    from kiosk.events.log import EventLog
+    from kiosk.events.query import Filter
+    from kiosk.events.record import load_names
+    from kiosk.events.report.page import render_report
+    from kiosk.files import private_file
+
+    check_period(since, until)
+    # Also keeps a slip of the keyboard from overwriting a database or a backup.
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise click.UsageError("The report's file name must end in .html.")
+    with private_file(page) as file, EventLog(site.events_path) as log:
+        names = load_names(site.gallery_path)
+        file.write(render_report(log, names, Filter(since=since, until=until)).encode())
+    click.echo(printable(f"Wrote {page}."))

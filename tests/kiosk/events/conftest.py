@@ -1,0 +1,55 @@
+import os
+import time
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from gallery.records import Consent
+from gallery.store import Store
+from kiosk.cli import main
+from kiosk.events.log import EventLog
+from kiosk.site import Site
+
+
+@pytest.fixture
+def site():
+    return Site(Path(os.environ["KIOSK_STATE"]))
+
+
+@pytest.fixture
+def log(site):
+    with EventLog(site.events_path) as log:
+        yield log
+
+
+@pytest.fixture
+def enrol(site):
+    def enrol(name):
+        with Store(site.gallery_path) as store:
+            return store.enrol(name, Consent("agreed", "owner")).id
+
+    return enrol
+
+
+@pytest.fixture
+def kiosk():
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def zone():
+    """Sets the local time zone."""
+    with pytest.MonkeyPatch.context() as patch:
+
+        def set_zone(rule):
+            patch.setenv("TZ", rule)
+            time.tzset()
+
+        yield set_zone
+    time.tzset()
