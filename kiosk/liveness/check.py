@@ -1,0 +1,52 @@
+"""The photo check of one visit: did the member's own face move as a solid?"""
+
+from kiosk.liveness.identity import doubt
+from kiosk.liveness.screen import on_a_screen
+from kiosk.liveness.sight import Sight
+from kiosk.liveness.trail import Trail
+from kiosk.reasons import Reason
+from kiosk.recognition.recogniser import Recogniser
+from kiosk.vision.face import Face
+from kiosk.vision.geometry import Image
+
+TURN_TIMEOUT_S = 5.0
+
+# Every look at a turn is another chance for a near miss, so a visit gets few.
+_MOST_TURNS_JUDGED = 4
+_BETWEEN_JUDGEMENTS_S = 0.25
+
+
+class LivenessCheck:
+    """Give it every frame of one tracked face; once the face is named, ask `passed` after each."""
+
+    def __init__(self, recogniser: Recogniser) -> None:
+        self.refusal = Reason.NO_TURN
+        """What to log if the visit ends before the check is passed."""
+        self._recogniser = recogniser
+        self._trail = Trail()
+        self._now_s = 0.0
+        self._next_judgement_s = float("-inf")
+        self._judgements_left = _MOST_TURNS_JUDGED
+
+    def add(self, image: Image, face: Face, time_s: float) -> None:
+        self._now_s = time_s
+        self._trail.add(Sight.of(image, face, time_s))
+
+    def passed(self, person_id: str) -> bool:
+        if not self._judgements_left or self._now_s < self._next_judgement_s:
+            return False
+        turn = self._trail.turn()
+        if turn is None:
+            if self.refusal is Reason.NO_TURN and self._trail.moved_without_depth:
+                self.refusal = Reason.FLAT_FACE
+            return False
+        self._judgements_left -= 1
+        self._next_judgement_s = self._now_s + _BETWEEN_JUDGEMENTS_S
+        if reason := doubt(self._recogniser, turn, person_id):
+            self.refusal = reason
+            return False
+        if on_a_screen(turn.start, turn.end):
+            self.refusal = Reason.SCREEN_EDGE
+            self._judgements_left = 0
+            return False
+        return True

@@ -1,0 +1,55 @@
+"""One frame of a face as the photo check sees it, and what it keeps of one."""
+
+from dataclasses import dataclass
+
+from gallery.shot import MEAN_LANDMARKS, Shot
+from kiosk.liveness.flow import IN_SHOT, cut_patch, within
+from kiosk.vision.align import cut_shot, shot_pose
+from kiosk.vision.face import Face
+from kiosk.vision.geometry import Image, Similarity, as_points, shrunk_grey
+
+_SCENE_WIDTH_PX = 640
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    image: Image
+    face: Face
+    time_s: float
+    pose: Similarity
+    patch: Image
+
+    @classmethod
+    def of(cls, image: Image, face: Face, time_s: float) -> "Sight":
+        pose = within(shot_pose(face), IN_SHOT)
+        return cls(image, face, time_s, pose, cut_patch(image, pose))
+
+    @property
+    def nose_px(self) -> complex:
+        """The tip of the nose in the patch."""
+        return complex(self.pose.to_upright(as_points(self.face.landmarks))[2])
+
+
+@dataclass(frozen=True, eq=False)
+class Keyframe:
+    """Held in memory for a few seconds, and never stored."""
+
+    time_s: float
+    patch: Image
+    shot: Shot
+    scene: Image
+    in_scene: Similarity
+    """Where the shot lies in the scene, which is the whole frame in grey."""
+
+    @classmethod
+    def of(cls, sight: Sight) -> "Keyframe":
+        height, width = sight.image.shape[:2]
+        scale = min(1.0, _SCENE_WIDTH_PX / width)
+        scene = shrunk_grey(sight.image, round(width * scale), round(height * scale))
+        in_scene = within(Similarity(scale, 0), shot_pose(sight.face))
+        return cls(sight.time_s, sight.patch, cut_shot(sight.image, sight.face), scene, in_scene)
+
+    @property
+    def aside(self) -> float:
+        """How far the nose is from the middle of the shot: least when facing the camera."""
+        return abs(float(self.shot.landmarks[2, 0] - MEAN_LANDMARKS[2, 0]))
