@@ -1,0 +1,137 @@
+"""`kiosk enroll`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from kiosk.commands._enrolment import enrolment_options, make_request
+from kiosk.site import Site, pass_site
+from kiosk.text import counted, printable
+
+if TYPE_CHECKING:
+    from kiosk.enrolment.request import Request
+    from kiosk.enrolment.sample import Sample
+    from kiosk.photos import Eyes
+
+_DEFAULT_MINUTES = 10
+
+
+@click.command("enroll")
+@click.argument("name")
+@click.argument(
+    "photos",
+    metavar="[PHOTO]...",
+    nargs=-1,
+    type=click.Path(exists=True, readable=False, path_type=Path),
+)
+@enrolment_options
+@click.option("--source", help="Camera or video to use in place of the door's camera.")
+@click.option("--arm", is_flag=True, help="Let the person start it with the button at the door.")
+@click.option(
+    "--minutes",
+    type=click.IntRange(1, 24 * 60),
+    help=f"How long --arm waits for the button.  [default: {_DEFAULT_MINUTES}]",
+)
+@click.option("--disarm", is_flag=True, help="Cancel the enrolment armed for NAME.")
+@pass_site
+def command(
+    site: Site,
+    /,
+    name: str,
+    photos: tuple[Path, ...],
+    eyes: "Eyes | None",
+    source: str | None,
+    arm: bool,
+    minutes: int | None,
+    disarm: bool,
+    **options: Any,
+) -> None:
+    """Enrol a person from photos, or at the camera.
+
+    One photo is enough, and a folder stands for the photos in it. With no PHOTO, the lights, the
+    buzzer and this terminal guide the person through a few poses at the door's camera.
+
+    Someone who declines face entry is enrolled with `kiosk pin` or `kiosk card`.
+    """
+    from gallery.names import clean_name
+    from gallery.store import Store
+
+    if sum(map(bool, (photos, source, arm, disarm))) > 1:
+        raise click.UsageError("Choose one of PHOTO, --source, --arm and --disarm.")
+    if eyes and not photos:
+        raise click.UsageError("--eyes needs a PHOTO.")
+    if minutes and not arm:
+        raise click.UsageError("--minutes needs --arm.")
+    if disarm:
+        return _disarm(site, clean_name(name))
+    request = make_request(site, clean_name(name), **options)
+    with Store(site.gallery_path) as store:
+        request.target(store)  # before anyone is asked to pose
+    if arm:
+        return _arm(site, request, minutes or _DEFAULT_MINUTES)
+    samples = _from_photos(site, photos, eyes) if photos else _from_camera(site, source)
+    return _store(site, request, samples)
+
+
+def _from_photos(site: Site, paths: tuple[Path, ...], eyes: "Eyes | None") -> list["Sample"]:
+    from kiosk.enrolment.from_photos import harvest
+    from kiosk.photos import list_photos
+    from kiosk.vision.finder import open_finder
+
+    photos = [photo for path in paths for photo in (list_photos(path) if path.is_dir() else [path])]
+    found = harvest({str(photo): photo for photo in photos}, open_finder(site), eyes)
+    for note in found.notes:
+        click.echo(printable(f"Note: {note}"), err=True)
+    return found.samples
+
+
+def _from_camera(site: Site, source: str | None) -> list["Sample"]:
+    from kiosk.enrolment.at_camera import take_shots
+    from kiosk.enrolment.sample import numbered
+
+    return numbered(take_shots(site, source))
+
+
+def _store(site: Site, request: "Request", samples: list["Sample"]) -> None:
+    from gallery.store import Store
+    from kiosk.enrolment.enroller import Enroller
+    from kiosk.enrolment.sameness import require_one_person
+    from kiosk.events.changes import record_change
+    from kiosk.events.event import Kind
+
+    if not request.same_person:
+        require_one_person(samples)
+    with Store(site.gallery_path) as store:
+        person = Enroller(store).enrol(request, samples)
+    name, shots = printable(person.name), counted(person.shots, "shot")
+    kind = Kind.ENROLLED if request.mode == "new" else Kind.SHOTS_CHANGED
+    record_change(site, kind, person.id, detail=request.summary(len(samples)))
+    click.echo(
+        f"Enrolled {name} with {shots}." if request.mode == "new" else f"{name} now has {shots}."
+    )
+
+
+def _arm(site: Site, request: "Request", minutes: int) -> None:
+    import msgspec
+
+    from kiosk.control import client
+
+    if request.mode == "replace" or request.twin or request.same_person:
+        raise click.UsageError(
+            "With --arm, give --replace, --twin and --same-person to `kiosk approve`, once you "
+            "have seen the shots. For someone already enrolled, arm with --add."
+        )
+    client.request(site, "enrol_arm", request=msgspec.to_builtins(request), minutes=minutes)
+    click.echo(
+        f"Armed for {counted(minutes, 'minute')}. Ask {printable(request.name)} to press the "
+        "button at the door and follow the lights.\n"
+        "The shots open nothing until you have seen them with `kiosk approve`."
+    )
+
+
+def _disarm(site: Site, name: str) -> None:
+    from kiosk.control import client
+
+    client.request(site, "enrol_disarm", name=name, operator=site.operator)
+    click.echo("Disarmed.")

@@ -1,0 +1,108 @@
+"""The checks against the gallery that every enrolment passes, and the storing of it."""
+
+from collections.abc import Sequence
+
+from gallery.records import Person
+from gallery.store import Store
+from gallery.templates import TEMPLATE_KEY, Templates
+from kiosk.enrolment.errors import Refused
+from kiosk.enrolment.request import Request
+from kiosk.enrolment.sameness import resembles
+from kiosk.enrolment.sample import MAX_SHOTS, Sample, spread
+from kiosk.reasons import Reason
+from kiosk.recognition.evidence import Evidence
+from kiosk.recognition.recogniser import Recogniser
+
+_LOOKS = 3
+
+
+class Enroller:
+    """Use it from one thread."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._templates = Templates()
+        self._templates.sync(store)
+        self._recogniser = Recogniser(self._templates)
+
+    def enrol(self, request: Request, samples: Sequence[Sample]) -> Person:
+        """Store the samples as the request asks, or raise `Refused` and store nothing."""
+        with self._store.transaction():
+            person = request.target(self._store)
+            kept = self.check(request, person, samples)
+            person = save(self._store, request, person, samples)
+        self._templates.put(person.id, [sample.template for sample in (*kept, *samples)])
+        return person
+
+    def check(
+        self, request: Request, person: Person | None, samples: Sequence[Sample]
+    ) -> list[Sample]:
+        """Raise `Refused` unless the samples may be `person`'s. Gives the shots that stay."""
+        kept = []
+        if person and request.mode == "add":
+            shots = map(self._store.packed_shot, self._store.shots_of(person.id))
+            kept = [Sample.of("", shot) for shot in shots]
+            _check_addition(request, kept, samples)
+        if not request.twin and (other := self._known_as(samples, person)):
+            raise Refused(
+                f"This face is already enrolled as {other.name!r}. "
+                "If this is a twin or a look-alike, add --twin."
+            )
+        return kept
+
+    def _known_as(self, samples: Sequence[Sample], person: Person | None) -> Person | None:
+        """Whom else the door would take these samples for."""
+        evidence = Evidence(self._recogniser)
+        for sample in spread(samples, _LOOKS):
+            evidence.add(sample.template)
+        verdict = evidence.verdict(final=True)
+        if verdict.reason is Reason.NEAR_TIE:
+            matches = [candidate.person_id for candidate in verdict.candidates[:2]]
+        else:
+            matches = [verdict.person_id] if verdict.person_id else []
+        others = (self._store.person(each) for each in matches if not person or each != person.id)
+        return next(filter(None, others), None)
+
+
+def save(
+    store: Store,
+    request: Request,
+    person: Person | None,
+    samples: Sequence[Sample],
+    *,
+    pending: bool = False,
+) -> Person:
+    """Store the samples, unchecked, as a new person's or as `person`'s."""
+    shots = [sample.packed for sample in samples]
+    templates = [sample.template.to_bytes() for sample in samples]
+    if person is None:
+        return store.enrol(
+            request.name,
+            request.consent,
+            shots,
+            templates=templates,
+            key=TEMPLATE_KEY,
+            pending=pending,
+        )
+    return store.add_shots(
+        person.id,
+        request.consent,
+        shots,
+        templates=templates,
+        key=TEMPLATE_KEY,
+        pending=pending,
+        replace=request.mode == "replace",
+    )
+
+
+def _check_addition(request: Request, kept: Sequence[Sample], samples: Sequence[Sample]) -> None:
+    if len(kept) + len(samples) > MAX_SHOTS:
+        raise Refused(
+            f"That would make {len(kept) + len(samples)} shots, and the most for one person is "
+            f"{MAX_SHOTS}. Start afresh with --replace."
+        )
+    if kept and not request.same_person and not resembles(kept, samples):
+        raise Refused(
+            f"This does not look like the {request.name!r} who is enrolled. If it is, add "
+            "--same-person, or start afresh with --replace."
+        )

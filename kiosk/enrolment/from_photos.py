@@ -1,0 +1,76 @@
+"""Turns one person's photos into samples, and says which were of no use."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gallery.packing import pack_shot
+from gallery.records import PackedShot
+from kiosk.enrolment.errors import Refused
+from kiosk.enrolment.sample import MAX_SHOTS, Sample, spread
+from kiosk.enrolment.subject import NoFace, sole_subject
+from kiosk.photos import Eyes, PhotoError, read_photo, read_photo_with_eyes
+from kiosk.reasons import Reason
+from kiosk.vision.align import cut_shot
+from kiosk.vision.finder import FaceFinder
+from kiosk.vision.quality import flaw
+
+# Grey levels of standard deviation. Given --eyes, nothing else would notice an empty picture.
+_BLANK_BELOW = 1.0
+
+
+@dataclass(frozen=True)
+class Harvest:
+    samples: list[Sample]
+    notes: list[str]  # on each photo that was skipped, or is used for want of a better
+
+
+@dataclass(frozen=True)
+class _Cut:
+    label: str
+    packed: PackedShot
+    flaw: Reason | None
+
+
+def harvest(photos: dict[str, Path], finder: FaceFinder, eyes: Eyes | None) -> Harvest:
+    """The samples of the usable photos, which are given by label. Raises `Refused` if none is."""
+    cuts: dict[PackedShot, _Cut] = {}
+    unusable = []
+    for label, path in photos.items():
+        try:
+            cut = _cut(label, path, finder, eyes)
+        except PhotoError as error:
+            unusable.append(f"{label}: {error.cause}")
+        except Refused as error:
+            unusable.append(f"{label}: {error}")
+        else:
+            if cuts.setdefault(cut.packed, cut) is not cut:
+                unusable.append(f"{label}: the same picture as {cuts[cut.packed].label}")
+    if not cuts:
+        raise Refused("\n  ".join(["No usable photo.", *unusable]))
+    chosen, notes = _choose(list(cuts.values()))
+    samples = [Sample.of(cut.label, cut.packed) for cut in chosen]
+    return Harvest(samples, [f"skipped {each}" for each in unusable] + notes)
+
+
+def _cut(label: str, path: Path, finder: FaceFinder, eyes: Eyes | None) -> _Cut:
+    if eyes:
+        image, placed = read_photo_with_eyes(path, eyes)
+        face = finder.from_eyes(image, placed)
+    else:
+        image = read_photo(path)
+        face = sole_subject(finder.find(image), image.shape)
+    shot = cut_shot(image, face)
+    if eyes and shot.crop.std() < _BLANK_BELOW:
+        raise NoFace
+    return _Cut(label, pack_shot(shot), flaw(image, face, shot))
+
+
+def _choose(cuts: list[_Cut]) -> tuple[list[_Cut], list[str]]:
+    """The sound shots, or failing any the flawed ones, up to the limit; and notes on the rest."""
+    sound = [cut for cut in cuts if not cut.flaw]
+    verb = "skipped" if sound else "no better photo than"
+    notes = [f"{verb} {cut.label}: {cut.flaw.words}" for cut in cuts if cut.flaw]
+    usable = sound or cuts
+    if len(usable) > MAX_SHOTS:
+        notes.append(f"kept {MAX_SHOTS} of {len(usable)} usable photos, the most for one person")
+    return spread(usable, MAX_SHOTS), notes

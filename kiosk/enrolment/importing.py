@@ -1,0 +1,159 @@
+"""Enrols a folder of folders, one for each person."""
+
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from gallery.errors import GalleryError
+from gallery.names import clean_name, name_key
+from gallery.records import Person
+from gallery.store import Store
+from kiosk.enrolment.enroller import Enroller
+from kiosk.enrolment.errors import Refused
+from kiosk.enrolment.from_photos import Harvest, harvest
+from kiosk.enrolment.request import Request
+from kiosk.enrolment.sameness import main_person
+from kiosk.errors import KioskError
+from kiosk.events.changes import record_change
+from kiosk.events.event import Kind
+from kiosk.photos import Eyes, list_photos, name_order
+from kiosk.site import Site
+from kiosk.vision.finder import open_finder
+
+Status = Literal["enrolled", "updated", "unchanged", "refused"]
+
+# People are stored in batches, because each transaction waits for the SD card.
+_BATCH_PEOPLE = 64
+_BATCH_S = 1.0
+_MAX_WORKERS = 8
+_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    status: Status
+    person: Person | None = None
+    reason: str | None = None  # for a refusal
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Job:
+    request: Request
+    harvest: Future[Harvest]
+
+
+def person_folders(folder: Path) -> list[Path]:
+    folders = (path for path in folder.iterdir() if path.is_dir() and _is_ordinary(path.name))
+    return sorted(folders, key=name_order)
+
+
+class Importer:
+    """Reads photos on every core, and checks and stores people in order on the calling thread.
+
+    `request` holds what applies to everyone; its name is ignored.
+    """
+
+    def __init__(self, site: Site, store: Store, request: Request, eyes: Eyes | None) -> None:
+        self._site = site
+        self._store = store
+        self._request = request
+        self._eyes = eyes
+        self._enroller = Enroller(store)
+        self._folder_by_name: dict[str, Path] = {}
+        self._per_thread = threading.local()
+
+    def run(self, folders: Sequence[Path]) -> Iterator[Outcome]:
+        """One outcome for each folder, in order, given once it is safely stored."""
+        open_finder(self._site)  # a bad detector is no fault of any folder
+        pool = ThreadPoolExecutor(min(_MAX_WORKERS, len(os.sched_getaffinity(0))))
+        queue: deque[_Job | Outcome] = deque()
+        try:
+            for folder in folders:
+                queue.append(self._start(pool, folder))
+                if len(queue) >= 2 * _BATCH_PEOPLE:
+                    yield from self._store_batch(_take_batch(queue))
+            while queue:
+                yield from self._store_batch(_take_batch(queue))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _start(self, pool: ThreadPoolExecutor, folder: Path) -> _Job | Outcome:
+        try:
+            name = clean_name(folder.name)
+        except GalleryError as error:
+            return Outcome(folder.name, "refused", reason=str(error))
+        first = self._folder_by_name.setdefault(name_key(name), folder)
+        if first != folder:
+            return Outcome(name, "refused", reason=f"The folder {first.name!r} has that name too.")
+        person = self._store.find(name)
+        if person and self._request.mode == "new":
+            return Outcome(name, "unchanged", person)
+        mode = self._request.mode if person else "new"
+        request = msgspec.structs.replace(self._request, name=name, mode=mode)
+        return _Job(request, pool.submit(self._harvest, folder))
+
+    def _harvest(self, folder: Path) -> Harvest:
+        if not hasattr(self._per_thread, "finder"):  # OpenCV's detectors cannot be shared
+            self._per_thread.finder = open_finder(self._site)
+        photos = {str(path.relative_to(folder)): path for path in _photos_within(folder)}
+        if not photos:
+            raise Refused("The folder holds no photos.")
+        found = harvest(photos, self._per_thread.finder, self._eyes)
+        if self._request.same_person:
+            return found
+        samples, strays = main_person(found.samples)
+        notes = [f"skipped {stray.label}: looks like a different person" for stray in strays]
+        return Harvest(samples, found.notes + notes)
+
+    def _store_batch(self, batch: list[_Job | Outcome]) -> list[Outcome]:
+        with self._store.transaction():
+            outcomes = [self._finish(each) if isinstance(each, _Job) else each for each in batch]
+        for status, kind in (("enrolled", Kind.ENROLLED), ("updated", Kind.SHOTS_CHANGED)):
+            if ids := [
+                each.person.id for each in outcomes if each.person and each.status == status
+            ]:
+                record_change(self._site, kind, *ids, detail="imported")
+        return outcomes
+
+    def _finish(self, job: _Job) -> Outcome:
+        try:
+            found = job.harvest.result()
+            person = self._enroller.enrol(job.request, found.samples)
+        except KioskError as error:
+            return Outcome(job.request.name, "refused", reason=str(error))
+        status: Status = "enrolled" if job.request.mode == "new" else "updated"
+        return Outcome(person.name, status, person, notes=found.notes)
+
+
+def _take_batch(queue: deque[_Job | Outcome]) -> list[_Job | Outcome]:
+    """Does the waiting, so that the gallery is locked only for the storing."""
+    batch: list[_Job | Outcome] = []
+    deadline_s = time.monotonic() + _BATCH_S
+    while queue and len(batch) < _BATCH_PEOPLE and time.monotonic() < deadline_s:
+        batch.append(entry := queue.popleft())
+        if isinstance(entry, _Job):
+            entry.harvest.exception()
+    return batch
+
+
+def _photos_within(folder: Path) -> list[Path]:
+    """With those in subfolders. Links to folders are not followed, since they could loop."""
+    photos = list_photos(folder)
+    for inner in person_folders(folder):
+        if not inner.is_symlink():
+            photos += _photos_within(inner)
+    return photos
+
+
+def _is_ordinary(name: str) -> bool:
+    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
