@@ -15,6 +15,7 @@ from kiosk.errors import KioskError
 from kiosk.settings.schema import Settings
 
 SERVICE_STATE = Path("/var/lib/stringface-kiosk")
+SERVICE_RUNTIME = Path("/run/stringface-kiosk")
 SERVICE_SETTINGS = Path("/etc/stringface-kiosk/settings.yaml")
 
 P = ParamSpec("P")
@@ -36,8 +37,13 @@ class Site:
         return self.state_dir / "events.db"
 
     @property
+    def runtime_dir(self) -> Path:
+        """For the service this is in memory, so it can be reached whatever becomes of the disk."""
+        return SERVICE_RUNTIME if self.state_dir == SERVICE_STATE.resolve() else self.state_dir
+
+    @property
     def socket_path(self) -> Path:
-        return self.state_dir / "control.sock"
+        return self.runtime_dir / "control.sock"
 
     @property
     def operator(self) -> str:
@@ -55,13 +61,17 @@ def user_name(uid: int) -> str:
 def open_site(state_dir: Path | None = None, settings_file: Path | None = None) -> Site:
     """The site that the arguments name, else the environment's, else the installed one."""
     settings = find_settings(settings_file)
+    return Site(find_state(state_dir), settings)
+
+
+def find_state(state_dir: Path | None = None) -> Path:
     state_dir = (state_dir or _from_environment("KIOSK_STATE") or _default_state()).expanduser()
     if state_dir.exists() and not state_dir.is_dir():
         raise KioskError(f"{state_dir} is a file, but the kiosk's state needs a folder.")
     state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not os.access(state_dir, os.R_OK | os.X_OK):
         raise KioskError(f"Only administrators may use {state_dir}. Run this command with sudo.")
-    return Site(state_dir.absolute(), settings)
+    return state_dir.resolve()
 
 
 def find_settings(settings_file: Path | None = None) -> Settings:
@@ -119,19 +129,32 @@ def site_options(function: F) -> F:
     return option("--state", metavar="DIR", help="State folder [$KIOSK_STATE].")(function)
 
 
-def chosen_settings_file() -> Path | None:
-    """What --config named on this command line."""
-    path: Path | None = click.get_current_context().meta.get("kiosk.config")
+def _chosen(option: str) -> Path | None:
+    path: Path | None = click.get_current_context().meta.get(f"kiosk.{option}")
     return path
+
+
+def chosen_settings() -> Settings:
+    """The settings for this command line, for a command that uses `pass_state`."""
+    return find_settings(_chosen("config"))
 
 
 def pass_site(function: Callable[Concatenate[Site, P], R]) -> Callable[P, R]:
     """Hand a command the `Site` as its first argument."""
+    return _passing(function, chosen_settings)
 
+
+def pass_state(function: Callable[Concatenate[Site, P], R]) -> Callable[P, R]:
+    """As `pass_site`, with default settings: a slip in the file must not stop a lockdown."""
+    return _passing(function, Settings)
+
+
+def _passing(
+    function: Callable[Concatenate[Site, P], R], settings: Callable[[], Settings]
+) -> Callable[P, R]:
     @functools.wraps(function)
     def with_site(*args: P.args, **kwargs: P.kwargs) -> R:
-        state_dir = click.get_current_context().meta.get("kiosk.state")
-        site = open_site(state_dir, chosen_settings_file())
+        site = Site(settings=settings(), state_dir=find_state(_chosen("state")))
         try:
             return function(site, *args, **kwargs)
         finally:

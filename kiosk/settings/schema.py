@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
+from kiosk.access.settings import AccessSettings, KeypadSettings, PrivacySettings
 from kiosk.events.settings import LogSettings
 
 Gpio = Annotated[int, Meta(ge=0, le=53)]
@@ -82,6 +83,9 @@ class Settings(Section, frozen=True):
     camera: CameraSettings = field(default_factory=CameraSettings)
     door: DoorSettings = field(default_factory=DoorSettings)
     pins: PinSettings = field(default_factory=PinSettings)
+    access: AccessSettings = field(default_factory=AccessSettings)
+    keypad: KeypadSettings = field(default_factory=KeypadSettings)
+    privacy: PrivacySettings = field(default_factory=PrivacySettings)
     log: LogSettings = field(default_factory=LogSettings)
 
     def __post_init__(self) -> None:
