@@ -40,6 +40,11 @@ def mean_shape(labelled: Labelled) -> Points:
     return (shape - 0.45j).astype(np.complex64)
 
 
+def mean_appearance(labelled: Labelled, shape: Points) -> Floats:
+    placed = ((grey, Similarity.fit(shape, points)) for grey, points in labelled)
+    return np.mean([WINDOWS["judge"].read(region_round(grey, at), at) for grey, at in placed], 0)
+
+
 def varied(labelled: Labelled, count: int, rng: Generator) -> Iterator[tuple[Image, Points]]:
     for index in tqdm(range(count), leave=False, disable=None):
         other = labelled[rng.integers(len(labelled))][0]
@@ -99,6 +104,7 @@ def fit_judge(fitted: Refiner, labelled: Labelled, count: int) -> dict[str, Floa
 def fit(labelled: Labelled, count: int) -> dict[str, Floats]:
     shape = mean_shape(labelled)
     weights = {"mean_shape": shape.view(np.float32)}
+    weights["mean_appearance"] = mean_appearance(labelled, shape)
     for stage in SPREADS:
         weights |= fit_stage(stage, labelled, shape, count)
     return weights | fit_judge(Refiner(weights), labelled, count)

@@ -1,5 +1,6 @@
 """A face found in a picture."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,8 @@ class Face:
     landmarks: NDArray[np.float32]
     # The refiner's log-odds that the landmarks lie on a face.
     confidence: float = 0.0
+    # A unit vector of what the refiner saw there: enough to notice a cut, not to name anyone.
+    appearance: NDArray[np.float32] | None = None
 
     @property
     def eye_distance_px(self) -> float:
@@ -25,3 +28,7 @@ class Face:
     def gap_to(self, other: "Face") -> float:
         """The distance between two faces' centres, in the larger one's eye distances."""
         return abs(self.centre - other.centre) / max(self.eye_distance_px, other.eye_distance_px)
+
+    def is_among(self, others: Iterable["Face"]) -> bool:
+        """Whether one of `others` is in the same place."""
+        return any(self.gap_to(other) < 1 for other in others)

@@ -27,6 +27,9 @@ _NARROWEST_PX = 36
 TILTS_RAD = (-0.45, 0.45)
 _MAX_ROLL_RAD = 1.0
 _MAX_PROPOSALS = 12
+# Eye distances that portraits have, as shares of the shorter side.
+_PORTRAIT_SHARES = (0.4, 0.18, 0.27, 0.55)
+_CENTRAL = 0.3
 
 # Log-odds from the refiner.
 _PLAUSIBLE = 1.0
@@ -45,9 +48,11 @@ class FaceFinder:
 
     def find(self, image: Image) -> list[Face]:
         """The faces in a still, largest first. Tries harder before giving up."""
+        faces = self.search(image)
+        if not any(_off_centre(face, image.shape) < _CENTRAL for face in faces):
+            faces += self._in_the_middle(image, faces)
         faces = (
-            self.search(image)
-            or self._filling(image)
+            faces
             or self.search(image, tilt_rad=TILTS_RAD[0])
             or self.search(image, tilt_rad=TILTS_RAD[1])
             or self.search(image, share=_SMALL_SHARE)
@@ -69,10 +74,10 @@ class FaceFinder:
         found: list[Face] = []
         for left, right, support in self._propose(image, tilt_rad, share):
             guess = self._average_face(left, right)
-            if _is_among(Face(as_landmarks(guess)), [*known, *found]):
+            if Face(as_landmarks(guess)).is_among([*known, *found]):
                 continue
             face = self._settle(image, guess, support)
-            if face and not _is_among(face, [*known, *found]):
+            if face and not face.is_among([*known, *found]):
                 found.append(face)
         return found
 
@@ -111,16 +116,21 @@ class FaceFinder:
             for left, right, support in best[:_MAX_PROPOSALS]
         ]
 
-    def _filling(self, image: Image) -> list[Face]:
-        """The face in a crop so tight that detectors miss the outline of the head."""
+    def _in_the_middle(self, image: Image, known: Sequence[Face]) -> list[Face]:
+        """A portrait's face that the detector missed: cropped tight, tilted, or under a cap."""
         height, width = image.shape[:2]
-        middle, half = complex(width / 2, 0.4 * height), 0.22 * min(width, height)
-        face = self._settle(image, self._average_face(middle - half, middle + half), -_SURE / 2)
-        return [face] if face else []
+        for share in _PORTRAIT_SHARES:
+            half = share * min(width, height) / 2
+            between_eyes = complex(width / 2, height / 2 - half / 2)
+            guess = self._average_face(between_eyes - half, between_eyes + half)
+            face = self._settle(image, guess, support=-_SURE / 2)
+            if face and not face.is_among(known):
+                return [face]
+        return []
 
     def _settle(self, image: Image, guess: Points, support: float) -> Face | None:
         face = self._refiner.refine(image, guess)
-        if -_SURE < face.confidence + support and face.confidence < _SURE:
+        if -_SURE - support < face.confidence < _SURE:
             # A start far off leaves the first answer short of the face.
             face = self._refiner.refine(image, as_points(face.landmarks))
         pose = self._refiner.pose_of(as_points(face.landmarks))
@@ -132,19 +142,19 @@ class FaceFinder:
         return face if credible else None
 
 
-def _is_among(face: Face, others: Sequence[Face]) -> bool:
-    return any(face.gap_to(other) < 1 for other in others)
-
-
 def subject_of(faces: Sequence[Face], shape: tuple[int, ...]) -> Face | None:
     """Whom a photo of this shape is of: the face that is both large and near the middle."""
-    middle = complex(shape[1], shape[0]) / 2
 
     def prominence(face: Face) -> float:
-        off_centre = abs(face.centre - middle) / abs(middle)
-        return face.eye_distance_px / (1 + 4 * off_centre**2)
+        return face.eye_distance_px / (1 + 4 * _off_centre(face, shape) ** 2)
 
     return max(faces, key=prominence, default=None)
+
+
+def _off_centre(face: Face, shape: tuple[int, ...]) -> float:
+    """0 in the middle of the picture, 1 in a corner."""
+    middle = complex(shape[1], shape[0]) / 2
+    return abs(face.centre - middle) / abs(middle)
 
 
 def open_finder(site: "Site") -> FaceFinder:

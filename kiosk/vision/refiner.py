@@ -59,8 +59,9 @@ class Refiner:
         pose = self.pose_of(guess)
         region = region_round(image, pose)
         points = self.settle(region, pose, stages)
-        log_odds = self._run("judge", region, self.pose_of(points))[0]
-        return Face(as_landmarks(points), float(log_odds))
+        seen = WINDOWS["judge"].read(region, self.pose_of(points))
+        log_odds = float(self._run("judge", seen)[0])
+        return Face(as_landmarks(points), log_odds, self._appearance(seen))
 
     def settle(self, region: Region, pose: Similarity, stages: tuple[str, ...]) -> Points:
         points = self._step(stages[0], region, pose)
@@ -69,11 +70,18 @@ class Refiner:
         return points
 
     def _step(self, stage: str, region: Region, pose: Similarity) -> Points:
-        return pose.to_picture(self.mean_shape + self._run(stage, region, pose).view(np.complex64))
+        offsets = self._run(stage, WINDOWS[stage].read(region, pose))
+        return pose.to_picture(self.mean_shape + offsets.view(np.complex64))
 
-    def _run(self, stage: str, region: Region, pose: Similarity) -> NDArray[np.float32]:
-        hidden = layer(WINDOWS[stage].read(region, pose), self._weights[f"{stage}_hidden"])
+    def _run(self, stage: str, seen: NDArray[np.float32]) -> NDArray[np.float32]:
+        hidden = layer(seen, self._weights[f"{stage}_hidden"])
         return layer(np.maximum(hidden, 0), self._weights[f"{stage}_output"])
+
+    def _appearance(self, seen: NDArray[np.float32]) -> NDArray[np.float32]:
+        own: NDArray[np.float32] = seen - self._weights["mean_appearance"]
+        own -= own.mean()
+        own /= np.linalg.norm(own)
+        return own
 
 
 @cache
