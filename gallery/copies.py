@@ -12,7 +12,9 @@ _SCRATCH_PREFIX = "scratch-"
 
 def set_aside_copies(gallery_path: Path) -> list[Path]:
     """The galleries that restores have replaced."""
-    return sorted((gallery_path.parent / SET_ASIDE).glob(f"*/{gallery_path.name}"))
+    copies = (gallery_path.parent / SET_ASIDE).glob(f"*/{gallery_path.name}")
+    # A restore that was cut short can leave a second link to the live file.
+    return sorted(copy for copy in copies if not copy.samefile(gallery_path))
 
 
 @contextmanager

@@ -36,8 +36,9 @@ _UNWRITABLE = {
 class Database:
     """A connection that threads may share, and that follows the file when a restore swaps it."""
 
-    def __init__(self, path: Path, wait_s: float) -> None:
+    def __init__(self, path: Path, wait_s: float, create: bool) -> None:
         self.path = path
+        self._create = create
         self._wait_s = wait_s
         self._lock = threading.RLock()
         with self._plain_errors():
@@ -72,6 +73,14 @@ class Database:
                     connection.execute("ROLLBACK TO inner")
                     connection.execute("RELEASE inner")
                 raise
+
+    @contextmanager
+    def unchanging(self) -> Iterator[None]:
+        """Hold off every commit without writing anything."""
+        with self._session() as connection, connection:
+            connection.execute("BEGIN")
+            _version(connection)  # the first read takes the lock
+            yield
 
     def check(self) -> None:
         """Read the whole file, and raise if any of it is damaged."""
@@ -120,7 +129,7 @@ class Database:
 
     def _connect(self) -> tuple[sqlite3.Connection, int]:
         try:
-            if not self.path.exists():
+            if self._create and not self.path.exists():
                 _create(self.path)
             status = self.path.stat()
         except OSError as error:

@@ -11,7 +11,7 @@ from gallery.names import clean_name, name_bucket, name_key
 from gallery.records import Consent, Person, Terms
 
 _PEOPLE = """
-SELECT id, name, enrolled_at, pending, terms, last_seen,
+SELECT terms, pending, id, name, enrolled_at, last_seen,
     (SELECT count(*) FROM shots WHERE person_id = people.id AND pending = 0),
     (SELECT count(*) FROM shots WHERE person_id = people.id AND pending = 1),
     (SELECT count(*) FROM credentials WHERE person_id = people.id AND kind = 'pin'),
@@ -22,7 +22,7 @@ _decode_terms = msgspec.json.Decoder(Terms).decode
 
 
 class PeopleTables:
-    _database: Database
+    database: Database
 
     def people(self) -> list[Person]:
         """Everyone, pending or not, in order of name."""
@@ -30,7 +30,7 @@ class PeopleTables:
 
     def names(self) -> dict[str, str]:
         """Everyone's name, by ID."""
-        return dict(self._database.run("SELECT id, name FROM people"))
+        return dict(self.database.run("SELECT id, name FROM people"))
 
     def person(self, person_id: str) -> Person | None:
         return next(iter(self._select("WHERE id = ?", person_id)), None)
@@ -56,14 +56,14 @@ class PeopleTables:
     def consents(self, person_id: str) -> list[Consent]:
         """Oldest first."""
         sql = "SELECT text, operator, time FROM consents WHERE person_id = ? ORDER BY rowid"
-        return [Consent(*row) for row in self._database.run(sql, person_id)]
+        return [Consent(*row) for row in self.database.run(sql, person_id)]
 
     def calendar(self) -> Calendar:
-        stored = self._database.value("SELECT calendar FROM site")
+        stored = self.database.value("SELECT calendar FROM site")
         try:
             return msgspec.json.decode(stored, type=Calendar)
         except msgspec.DecodeError as error:
-            raise self._database.damaged(error) from error
+            raise self.database.damaged(error) from error
 
     def _existing(self, person_id: str) -> Person:
         if person := self.person(person_id):
@@ -71,8 +71,10 @@ class PeopleTables:
         raise NoSuchPerson("That person has just been erased.")
 
     def _select(self, where: str, *values: object) -> list[Person]:
-        rows = self._database.run(_PEOPLE + where, *values)
+        rows = self.database.run(_PEOPLE + where, *values)
         try:
-            return [Person(*row[:3], bool(row[3]), _decode_terms(row[4]), *row[5:]) for row in rows]
+            return [
+                Person(_decode_terms(terms), bool(pending), *rest) for terms, pending, *rest in rows
+            ]
         except msgspec.DecodeError as error:
-            raise self._database.damaged(error) from error
+            raise self.database.damaged(error) from error

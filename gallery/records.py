@@ -43,11 +43,11 @@ class Terms(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Person(msgspec.Struct, frozen=True):
+    terms: Terms
+    pending: bool  # enrolled with no administrator watching, and not approved yet
     id: str
     name: str
     enrolled_at: float
-    pending: bool  # enrolled with no administrator watching, and not approved yet
-    terms: Terms
     last_seen: str | None  # ISO date of their last entry
     shots: int
     pending_shots: int

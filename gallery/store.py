@@ -1,11 +1,12 @@
 """The gallery on disk. Every method that writes is one transaction."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Self
 
+from gallery import ledger
 from gallery.activity import TODAY, Activity
 from gallery.calendar import Calendar
 from gallery.changes import Changes, new_id
@@ -13,7 +14,7 @@ from gallery.copies import clear_scratch, delete_copy, set_aside_copies
 from gallery.credentials import Credentials
 from gallery.database import Database
 from gallery.errors import GalleryUnreadable, NameTaken
-from gallery.ledger import CalendarSet, Change, Entry, Erased, FaceErased, TermsSet
+from gallery.ledger import CalendarSet, Change, Erased, FaceErased, TermsSet
 from gallery.names import clean_name, name_bucket
 from gallery.people import PeopleTables
 from gallery.records import Consent, Person, Terms, clean_consent
@@ -27,12 +28,12 @@ class Store(PeopleTables, ShotTables):
     `wait_s` is how long a call waits for another program that is writing.
     """
 
-    def __init__(self, path: Path, wait_s: float = 30.0) -> None:
+    def __init__(self, path: Path, wait_s: float = 30.0, *, create: bool = True) -> None:
         self.path = path
-        self._database = Database(path, wait_s)
-        self._changes = Changes(self._database)
-        self.credentials = Credentials(self._database, self._changes)
-        self.activity = Activity(self._database)
+        self.database = Database(path, wait_s, create)
+        self._changes = Changes(self.database)
+        self.credentials = Credentials(self.database, self._changes)
+        self.activity = Activity(self.database)
 
     def __enter__(self) -> Self:
         return self
@@ -41,7 +42,7 @@ class Store(PeopleTables, ShotTables):
         self.close()
 
     def close(self) -> None:
-        self._database.close()
+        self.database.close()
 
     def transaction(self) -> AbstractContextManager[None]:
         """Make several writes one, with a single wait for the disk. A failed inner write is
@@ -50,14 +51,11 @@ class Store(PeopleTables, ShotTables):
 
     def revision(self) -> int:
         """A number that differs after any program has changed the gallery. Cheap to poll."""
-        return int(self._database.value("SELECT revision FROM site"))
+        return int(self.database.value("SELECT revision FROM site"))
 
     def check(self) -> None:
         """Read the whole file, and raise `GalleryUnreadable` if any of it is damaged."""
-        self._database.check()
-
-    def copy_to(self, path: Path) -> None:
-        self._database.copy_to(path)
+        self.database.check()
 
     def enrol(
         self,
@@ -73,7 +71,7 @@ class Store(PeopleTables, ShotTables):
         name, person_id = clean_name(name), new_id()
         with self.transaction():
             self._refuse_taken(name, person_id)
-            self._database.run(
+            self.database.run(
                 f"INSERT INTO people VALUES (?, ?, ?, ?, '{{}}', NULL, {TODAY}, {SPACER}, ?)",
                 *(person_id, name_bucket(name), time.time(), pending, name),
             )
@@ -107,8 +105,8 @@ class Store(PeopleTables, ShotTables):
         with self.transaction():
             if self._existing(person_id).pending_shots and replace:
                 self._delete_shots(person_id, pending=False)
-            self._database.run("UPDATE shots SET pending = 0 WHERE person_id = ?", person_id)
-            self._database.run("UPDATE people SET pending = 0 WHERE id = ?", person_id)
+            self.database.run("UPDATE shots SET pending = 0 WHERE person_id = ?", person_id)
+            self.database.run("UPDATE people SET pending = 0 WHERE id = ?", person_id)
 
     def reject(self, person_id: str) -> None:
         """Erase whatever awaits approval: the whole person, or only their new shots."""
@@ -124,7 +122,7 @@ class Store(PeopleTables, ShotTables):
             self._existing(person_id)
             self._refuse_taken(name, person_id)
             sql = "UPDATE people SET name = ?, name_bucket = ? WHERE id = ?"
-            self._database.run(sql, name, name_bucket(name), person_id)
+            self.database.run(sql, name, name_bucket(name), person_id)
 
     def set_terms(self, person_id: str, terms: Terms) -> None:
         self._changes.make(TermsSet(person_id, terms))
@@ -140,9 +138,20 @@ class Store(PeopleTables, ShotTables):
         """Erase a person's shots and templates everywhere, and keep the rest."""
         self._erase_everywhere(person_id, FaceErased)
 
-    def catch_up(self, entries: Iterable[Entry]) -> list[Change]:
-        """Apply, and return, those of a ledger's changes that this copy has missed."""
-        return self._changes.catch_up(entries)
+    def find_set_aside(self, name: str) -> Person | None:
+        """Somebody of that name in a gallery that a restore has replaced."""
+        for path in set_aside_copies(self.path):
+            with suppress(GalleryUnreadable), Store(path, create=False) as copy:
+                if person := copy.find(name):
+                    return person
+        return None
+
+    def prepare_to_replace(self, live_path: Path) -> list[Change]:
+        """Make this old copy fit to go live. Returns the changes that it had missed."""
+        with self.transaction():
+            self.activity.note_everyone()  # it knows nothing of who has come in since
+            self._skip_shot_ids()
+            return self._changes.catch_up(ledger.read(ledger.ledger_path(live_path)))
 
     def _erase_everywhere(self, person_id: str, erasure: Callable[[str], Change]) -> None:
         # The copies go first: if this is interrupted, the person is still there to erase again.
@@ -151,7 +160,7 @@ class Store(PeopleTables, ShotTables):
             clear_scratch(self.path)
             for path in set_aside_copies(self.path):
                 try:
-                    with Store(path) as copy:
+                    with Store(path, create=False) as copy:
                         namesake = copy.find(person.name) if person else None
                         for each in {person_id, namesake.id if namesake else person_id}:
                             copy._changes.make(erasure(each))
@@ -165,7 +174,7 @@ class Store(PeopleTables, ShotTables):
             raise NameTaken(f"{holder.name!r} is already enrolled.")
 
     def _record_consent(self, person_id: str, consent: Consent) -> None:
-        self._database.run(
+        self.database.run(
             f"INSERT INTO consents VALUES (?, ?, {SPACER}, ?, ?)",
             *(person_id, consent.time, consent.operator, clean_consent(consent.text)),
         )

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from kiosk.control.wire import socket_address
+
 _SOCKET_NAME = "card.sock"
 
 
@@ -39,10 +41,8 @@ def listening_for_card(state_dir: Path) -> Iterator[socket.socket]:
 
 @contextmanager
 def _socket(state_dir: Path) -> Iterator[tuple[socket.socket, str]]:
-    # A socket's address holds only 107 bytes, so the folder is named by a descriptor.
-    folder = os.open(state_dir, os.O_PATH)
-    try:
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as endpoint:
-            yield endpoint, f"/proc/self/fd/{folder}/{_SOCKET_NAME}"
-    finally:
-        os.close(folder)
+    with (
+        socket_address(state_dir / _SOCKET_NAME) as address,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as endpoint,
+    ):
+        yield endpoint, address

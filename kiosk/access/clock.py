@@ -27,7 +27,7 @@ _SYNC_MARKER = Path("/run/systemd/timesync/synchronized")
 class Standing(StrEnum):
     TRUSTED = "trusted"
     UNCHECKED = "not synchronised or confirmed since the device started"
-    JUMPED = "changed since it was last synchronised or confirmed"
+    JUMPED = "out of step with when it was last synchronised or confirmed"
     SET_BACK = "earlier than a time already known to have passed"
 
 
