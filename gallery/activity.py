@@ -35,10 +35,14 @@ class Activity:
     def note_everyone(self) -> None:
         self._database.run(f"UPDATE people SET active_day = {TODAY}")
 
-    def idle(self, days: int) -> list[str]:
+    def idle(self, days: int, *, suspended_too: bool) -> list[str]:
         """The people who have not entered for more than `days`."""
-        sql = f"SELECT id FROM people WHERE {TODAY} - active_day > ?"
-        return [row[0] for row in self._database.run(sql, days)]
+        rows = self._database.run(
+            f"SELECT id FROM people WHERE {TODAY} - active_day > ?"
+            " AND (? OR json_extract(terms, '$.suspended') IS NULL)",
+            *(days, suspended_too),
+        )
+        return [row[0] for row in rows]
 
     def unapproved(self, days: int) -> list[str]:
         """The people with shots that have waited more than `days` for approval."""

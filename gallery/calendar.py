@@ -1,4 +1,4 @@
-"""Weekly hours by group, and holidays. Stored as JSON: add fields, never rename."""
+"""Weekly hours by group, and holidays. They are stored as JSON, so are part of the format."""
 
 from datetime import date
 
@@ -30,7 +30,7 @@ class Holiday(msgspec.Struct, frozen=True, order=True):
         return first <= today <= last if first <= last else today >= first or today <= last
 
 
-class Calendar(msgspec.Struct, frozen=True):
+class Calendar(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     groups: dict[str, list[Span]] = {}
     holidays: list[Holiday] = []
 

@@ -39,12 +39,23 @@ class Changes:
             self._apply(entry)
             self._unwritten.append(entry)
 
+    def apply(self, changes: Iterable[Change]) -> None:
+        """Change a copy of the gallery, which keeps no ledger of its own."""
+        with self.transaction():
+            for change in changes:
+                self._apply(Entry(new_id(), self._gallery_id(), change))
+
     def catch_up(self, entries: Iterable[Entry]) -> list[Change]:
         """Apply, and return, the changes made since this copy of the gallery was taken."""
         with self.transaction():
             gallery_id = self._gallery_id()
             applied = {row[0] for row in self._database.run("SELECT id FROM applied_changes")}
-            missed = [e for e in entries if e.gallery_id == gallery_id and e.id not in applied]
+            missed: list[Entry] = []
+            for entry in entries:
+                if entry.id in applied:
+                    missed.clear()  # an earlier entry that it lacks was never committed
+                elif entry.gallery_id == gallery_id or not isinstance(entry.change, CalendarSet):
+                    missed.append(entry)
             for entry in missed:
                 self._apply(entry)
         return [entry.change for entry in missed]

@@ -1,4 +1,4 @@
-"""What the gallery knows about a person. `Terms` is stored as JSON: add fields, never rename."""
+"""What the gallery knows about a person. `Terms` is stored as JSON, so is part of the format."""
 
 import time as clock
 from datetime import date
@@ -28,8 +28,11 @@ def clean_consent(text: str) -> str:
     return clean_text(text, "consent text", MAX_CONSENT_LENGTH)
 
 
-class Terms(msgspec.Struct, frozen=True, omit_defaults=True):
-    """When and how a person may enter. Both dates are local and inclusive."""
+class Terms(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """When and how a person may enter. Both dates are local and inclusive.
+
+    An unknown field is an error, so that a damaged "suspended" cannot read as no suspension.
+    """
 
     suspended: Literal["suspended", "inactive"] | None = None
     valid_from: date | None = None

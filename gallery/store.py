@@ -156,17 +156,20 @@ class Store(PeopleTables, ShotTables):
     def _erase_everywhere(self, person_id: str, erasure: Callable[[str], Change]) -> None:
         # The copies go first: if this is interrupted, the person is still there to erase again.
         with self.transaction():
-            person = self.person(person_id)
+            person, ids = self.person(person_id), {person_id}
             clear_scratch(self.path)
             for path in set_aside_copies(self.path):
                 try:
                     with Store(path, create=False) as copy:
-                        namesake = copy.find(person.name) if person else None
-                        for each in {person_id, namesake.id if namesake else person_id}:
-                            copy._changes.make(erasure(each))
+                        # They may have been enrolled again, under another ID, since the restore.
+                        earlier = copy.find(person.name) if person and not person.pending else None
+                        if earlier and not self.person(earlier.id):
+                            ids.add(earlier.id)
+                        copy._changes.apply(map(erasure, ids))
                 except GalleryUnreadable:  # nobody can be picked out of it
                     delete_copy(path)
-            self._changes.make(erasure(person_id))
+            for each in ids:
+                self._changes.make(erasure(each))
 
     def _refuse_taken(self, name: str, person_id: str) -> None:
         holder = self.find(name)

@@ -119,8 +119,9 @@ class TrustedClock:
         same_boot = memory.boot_id == self._boot_id
         if same_boot and abs(wall_s - self._system.uptime_s() - memory.booted_at_s) <= _TOLERANCE_S:
             return Standing.TRUSTED
-        on_battery = self._has_battery and wall_s - memory.latest_s < _LONGEST_ON_BATTERY_S
-        if self._newly_synchronised(wall_s) or (on_battery and not same_boot):
+        on_battery = self._has_battery and memory.latest_s and not same_boot
+        plausible = wall_s - memory.latest_s < _LONGEST_ON_BATTERY_S
+        if self._newly_synchronised(wall_s) or (on_battery and plausible):
             self._anchor(wall_s)
             return Standing.TRUSTED
         return Standing.JUMPED if same_boot else Standing.UNCHECKED

@@ -13,6 +13,7 @@ from gallery.store import Store
 from kiosk.access.attempts import Attempts, attempts_path
 from kiosk.access.card_capture import offer_card
 from kiosk.access.clock import TrustedClock
+from kiosk.access.issuing import SHORTEST_CARD
 from kiosk.access.keys import Keyed
 from kiosk.access.rules import refusal
 from kiosk.access.upkeep import Upkeep
@@ -39,9 +40,18 @@ class Access:
     """Reads the gallery for each ruling, so every change counts at once. Any thread may call it.
 
     `now_s` is monotonic. `record` is given alarms and automatic changes, but not the rulings.
+    A replay follows the same rules, but is nobody's visit and changes nothing.
     """
 
-    def __init__(self, site: Site, clock: TrustedClock, record: Callable[[Event], object]) -> None:
+    def __init__(
+        self,
+        site: Site,
+        clock: TrustedClock,
+        record: Callable[[Event], object],
+        *,
+        replayed: bool = False,
+    ) -> None:
+        self._replayed = replayed
         self._site = site
         self._clock = clock
         self._record = record
@@ -66,11 +76,6 @@ class Access:
             self._upkeep.save_entries(self._open_store)
             self._open_store.close()
 
-    @property
-    def awaits_secret(self) -> bool:
-        """A recognised member has yet to give their PIN or card."""
-        return bool(self._faces)
-
     def face(self, person_id: str, now_s: float, *, live: bool = True) -> Ruling | None:
         """Rule on a recognised face. None means that the answer depends on what comes next.
 
@@ -93,10 +98,12 @@ class Access:
     def tick(self, now_s: float) -> list[Ruling]:
         """Call about once a second. Returns the refusals of entries left half done."""
         with self._lock:
+            lapsed = self._lapse(now_s)
+            if self._replayed:
+                return lapsed
             for attempts in self._attempts.values():
                 attempts.tick(now_s)
             self._update_alarm()
-            lapsed = self._lapse(now_s)
         self._clock.remember()
         with suppress(GalleryError):
             self._upkeep.tick(self._store(), now_s)
@@ -129,7 +136,7 @@ class Access:
         if attempts.must_wait(now_s):
             return Ruling(False, Reason.KEYPAD_LOCKED)
         credentials = self._store().credentials
-        counted = attempts.charge(now_s)
+        counted = attempts.charge(keyed.secret, now_s)
         digest = credentials.digest(keyed.secret)
         person_id, kind = credentials.holder(digest) or (None, keyed.kinds[0])
         person = self._store().person(person_id) if person_id and kind in keyed.kinds else None
@@ -139,7 +146,8 @@ class Access:
         if person:
             attempts.refund()
             return self._rule_on_holder(person, kind, with_face, now_s)
-        if "card" in keyed.kinds and offer_card(self._site.state_dir, digest):
+        could_be_card = "card" in keyed.kinds and len(keyed.secret) >= SHORTEST_CARD
+        if could_be_card and offer_card(self._site.state_dir, digest):
             attempts.refund()
             return None
         self._update_alarm()
@@ -171,7 +179,8 @@ class Access:
 
     def _admit(self, person_id: str, reason: Reason) -> Ruling:
         self._forget(person_id)
-        self._upkeep.note_entry(person_id)
+        if not self._replayed:
+            self._upkeep.note_entry(person_id)
         return Ruling(True, reason, person_id)
 
     def _forget(self, person_id: str) -> None:

@@ -9,7 +9,7 @@ from kiosk.errors import KioskError
 
 _SHORTEST_PIN = 6
 _LONGEST_PIN = 16
-_SHORTEST_CARD = 6
+SHORTEST_CARD = 6
 
 
 def pin_length(other_pins: int) -> int:
@@ -36,9 +36,9 @@ def checked_pin(typed: str, shortest: int) -> str:
 def checked_card(typed: str) -> str:
     """The number as the door will see it: letters and digits, without separators."""
     number = re.sub(r"[\s:,.;?-]", "", typed).upper()
-    if not re.fullmatch(f"[0-9A-Z]{{{_SHORTEST_CARD},{MAX_SECRET_LENGTH}}}", number):
+    if not re.fullmatch(f"[0-9A-Z]{{{SHORTEST_CARD},{MAX_SECRET_LENGTH}}}", number):
         raise KioskError(
-            f"A card's number needs {_SHORTEST_CARD} to {MAX_SECRET_LENGTH} digits or letters, "
+            f"A card's number needs {SHORTEST_CARD} to {MAX_SECRET_LENGTH} digits or letters, "
             "exactly as the reader sends them, leading zeros included."
         )
     return number

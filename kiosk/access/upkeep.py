@@ -36,8 +36,8 @@ class Upkeep:
         self._save_entries(store)  # first, so that nobody who came in is taken for inactive
         today = self._today()
         if today and today != self._round_done_on:
-            daily_round(store, self._settings, today, self._record)
-            self._round_done_on = today
+            finished = daily_round(store, self._settings, today, self._record)
+            self._round_done_on = today if finished else None
         self._retry_at_s = now_s
 
     def save_entries(self, store: Store) -> None:
