@@ -1,0 +1,44 @@
+"""Runs a command on a pseudo-terminal."""
+
+import os
+import pty
+import select
+import subprocess
+import termios
+import time
+from contextlib import contextmanager, suppress
+
+DEADLINE_S = 120
+
+
+class Terminal:
+    def __init__(self, process, descriptor):
+        self.process, self._descriptor, self._seen = process, descriptor, b""
+
+    def expect(self, text):
+        """Everything shown so far, once it holds `text`."""
+        deadline_s = time.monotonic() + DEADLINE_S
+        with suppress(OSError):  # which is how Linux reports that the other end has closed
+            while text.encode() not in self._seen and time.monotonic() < deadline_s:
+                if select.select([self._descriptor], [], [], 1)[0]:
+                    self._seen += os.read(self._descriptor, 1 << 16)
+        assert text.encode() in self._seen, self._seen[-500:]
+        return self._seen.decode(errors="replace")
+
+    def type(self, text):
+        os.write(self._descriptor, text.encode())
+
+
+@contextmanager
+def on_terminal(*command):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    environment = os.environ | {"TERM": "xterm-256color", "NO_COLOR": "", "PYTHONUTF8": "1"}
+    streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
+    with subprocess.Popen(command, env=environment, **streams) as process:
+        os.close(theirs)
+        try:
+            yield Terminal(process, ours)
+        finally:
+            process.kill()
+            os.close(ours)
