@@ -82,8 +82,8 @@ def test_a_second_face_holds_it_up_until_it_leaves():
 
 
 def test_a_poor_picture_gets_a_hint_and_gives_no_shot():
-    reports, cues = guided([view // 10 for view in still(ANN, 2)])
-    assert reports[-1].hint.startswith("Too dark.")
+    reports, cues = guided([cv2.GaussianBlur(still(ANN, 1)[0], (0, 0), 6)] * 2 * FPS)
+    assert reports[-1].hint.startswith("Blurred.")
     assert (reports[-1].poses_done, cues[-1]) == (0, Cue.ADJUST)
 
 
