@@ -42,7 +42,7 @@ def find_chip(label: str | None) -> Path:
     )
 
 
-def check_free(chip_path: Path, wired: Mapping[str, Pin]) -> None:
+def check_free(chip_path: Path, wired: Mapping[str, Pin], *, allow_kiosk: bool = False) -> None:
     """Raise unless every pin exists and is unclaimed. Drives nothing."""
     with gpiod.Chip(str(chip_path)) as chip:
         for role, pin in wired.items():
@@ -50,7 +50,7 @@ def check_free(chip_path: Path, wired: Mapping[str, Pin]) -> None:
             if pin.gpio >= chip.get_info().num_lines:
                 raise KioskError(f"{name} does not exist. Use GPIO numbers, not header positions.")
             line = chip.get_line_info(pin.gpio)
-            if line.used:
+            if line.used and not (allow_kiosk and line.consumer == CONSUMER):
                 raise KioskError(
                     f"{name} is in use by {line.consumer or 'the kernel'}. "
                     "Stop that, or choose another pin."

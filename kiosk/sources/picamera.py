@@ -1,6 +1,5 @@
 """A Raspberry Pi camera on the ribbon cable, through picamera2."""
 
-from importlib.util import find_spec
 from typing import Any
 
 from kiosk.reasons import Reason
@@ -15,9 +14,10 @@ FIRST_READ_TIMEOUT_S = 5.0
 
 def ribbon_camera_number() -> int | None:
     """libcamera lists USB cameras too, but cannot have them deliver RGB."""
-    if find_spec("picamera2") is None:
+    try:
+        cameras = _library().global_camera_info()
+    except ImportError:
         return None
-    cameras = _library().global_camera_info()
     return next((int(info["Num"]) for info in cameras if "usb" not in info["Id"]), None)
 
 
@@ -31,8 +31,11 @@ class PiCamera:
     name = "the Pi camera"
 
     def __init__(self, settings: CameraSettings) -> None:
-        if find_spec("picamera2") is None:
-            raise CameraError(Reason.CAMERA_MISSING, "apt's python3-picamera2 is not installed")
+        try:
+            _library()
+        except ImportError as error:
+            detail = f"apt's python3-picamera2 is needed ({error})"
+            raise CameraError(Reason.CAMERA_MISSING, detail) from error
         number = ribbon_camera_number()
         if number is None:
             raise CameraError(Reason.CAMERA_MISSING, "no camera is on the ribbon cable")

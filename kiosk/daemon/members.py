@@ -1,0 +1,103 @@
+"""Keeps the templates in memory in step with the gallery on disk."""
+
+import logging
+import threading
+import time
+from pathlib import Path
+from typing import Self
+
+from gallery.errors import GalleryError, GalleryUnreadable, GalleryUnwritable
+from gallery.store import Store
+from gallery.templates import Templates
+
+BUSY_WAIT_S = 0.1
+RETRY_DAMAGED_S = 60.0
+# Long enough to audit an everyday gallery before the door opens; a huge one finishes afterwards.
+AUDIT_WAIT_S = 0.1
+
+logger = logging.getLogger(__name__)
+
+
+class Members:
+    """`damage` is why nobody may be admitted by face just now, or None."""
+
+    def __init__(self, path: Path) -> None:
+        self.templates = Templates()
+        self.damage: GalleryError | None = None
+        self._path = path
+        self._store: Store | None = None
+        self._revision: int | None = None
+        self._damaged_stamp: tuple[int, ...] = ()
+        self._retry_at_s = 0.0
+
+    def __enter__(self) -> Self:
+        self.refresh()
+        if self.damage is None:
+            audit = threading.Thread(target=self._audit, name="gallery audit", daemon=True)
+            audit.start()
+            audit.join(AUDIT_WAIT_S)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def refresh(self) -> None:
+        """Cheap when nothing has changed. A damaged file is tried again once it changes."""
+        try:
+            if self.damage is None:
+                self._catch_up()
+            elif self._stamp() != self._damaged_stamp or time.monotonic() >= self._retry_at_s:
+                self._recover()
+        except GalleryUnwritable as error:
+            # Usually another program is writing. Each entry is checked against the file anyway.
+            if self._revision is None:
+                self._note_damage(error, retry_s=0)
+        except GalleryError as error:
+            self._note_damage(error)
+
+    def _opened(self) -> Store:
+        if self._store is None:
+            self._store = Store(self._path, BUSY_WAIT_S)
+        return self._store
+
+    def _close(self) -> None:
+        if self._store is not None:
+            self._store.close()
+        self._store = None
+
+    def _catch_up(self) -> None:
+        revision = self._opened().revision()
+        if revision != self._revision:
+            self.templates.sync(self._opened())
+            self._revision = revision
+
+    def _recover(self) -> None:
+        self._close()
+        self._revision = None
+        self._opened().check()
+        self._catch_up()
+        self.damage = None
+
+    def _audit(self) -> None:
+        """Damage can sit in pages that loading the templates never reads."""
+        try:
+            with Store(self._path) as store:
+                store.check()
+        except GalleryUnreadable as error:
+            self._note_damage(error)
+        except GalleryError as error:
+            logger.warning("The gallery could not be checked: %s", error)
+
+    def _note_damage(self, error: GalleryError, retry_s: float = RETRY_DAMAGED_S) -> None:
+        if self.damage is None:
+            logger.error("%s", error)
+        self._damaged_stamp = self._stamp()
+        self._retry_at_s = time.monotonic() + retry_s
+        self.damage = error
+
+    def _stamp(self) -> tuple[int, ...]:
+        try:
+            status = self._path.stat()
+        except OSError:
+            return ()
+        return status.st_ino, status.st_ctime_ns, status.st_size

@@ -1,0 +1,76 @@
+"""What administrators can ask of the running daemon."""
+
+import os
+import time
+from collections.abc import Callable
+
+import msgspec
+
+from kiosk.control.server import Handler, Request
+from kiosk.control.status import Status
+from kiosk.control.wire import Message
+from kiosk.daemon.loop import Loop
+from kiosk.daemon.parts import Parts
+from kiosk.errors import KioskError
+from kiosk.sources.health import brightness
+
+
+class Requests:
+    """Runs on the control socket's threads."""
+
+    def __init__(self, parts: Parts, loop: Loop, source_name: Callable[[], str | None]) -> None:
+        self._parts = parts
+        self._loop = loop
+        self._source_name = source_name
+        self._started_s = time.monotonic()
+
+    def handlers(self) -> dict[str, Handler]:
+        desk = self._parts.scanner.desk
+        return {
+            "status": lambda _: msgspec.structs.asdict(self._status()),
+            "unlock": self._unlock,
+            "lockdown": self._lockdown,
+            "enrol_capture": lambda _: desk.capture(),
+            "enrol_arm": self._arm,
+            "enrol_disarm": lambda request: desk.disarm(**request.args),
+        }
+
+    def _status(self) -> Status:
+        parts = self._parts
+        pins = parts.site.settings.pins
+        frame = self._loop.newest_frame
+        keypad_faults = [parts.keypads.problem] if parts.keypads.problem else []
+        return Status(
+            pid=os.getpid(),
+            uptime_s=round(time.monotonic() - self._started_s, 1),
+            source=self._source_name(),
+            frames=self._loop.frames,
+            brightness=round(brightness(frame.image_bgr)) if frame else None,
+            replayed=parts.replayed,
+            detector=parts.detector_name,
+            liveness=parts.site.settings.liveness,
+            people=len(parts.members.templates),
+            relay=pins.relay is not None,
+            unlocked=parts.door.unlocked,
+            door_open=None if pins.door_contact is None else parts.door.open,
+            lockdown=parts.lockdown.active,
+            face_pause_s=round(parts.keeper.face_pause_s, 1),
+            enrolment=parts.scanner.desk.status(),
+            clock=parts.clock.standing,
+            alarms=parts.reporter.alarms,
+            faults=parts.reporter.faults + keypad_faults,
+        )
+
+    def _unlock(self, request: Request) -> Message:
+        settings = self._parts.site.settings
+        self._parts.keeper.unlock(request.operator, force=request.args.get("force") is True)
+        return {"unlock_s": settings.door.unlock_s, "simulated": settings.pins.relay is None}
+
+    def _lockdown(self, request: Request) -> Message:
+        self._parts.keeper.set_lockdown(request.args.get("active") is not False, request.operator)
+        return {}
+
+    def _arm(self, request: Request) -> Message:
+        if self._parts.site.settings.pins.scan_button is None:
+            raise KioskError("An armed enrolment is started by a button: set `pins.scan_button`.")
+        return self._parts.scanner.desk.arm(**request.args)

@@ -1,0 +1,72 @@
+"""Decides who gets each frame: an enrolment, the watcher, or nobody."""
+
+import dataclasses
+import math
+from collections.abc import Iterable
+
+from kiosk.daemon.doorkeeper import Doorkeeper
+from kiosk.daemon.members import Members
+from kiosk.door import signals
+from kiosk.door.door import Door
+from kiosk.enrolment.desk import EnrolmentDesk
+from kiosk.reasons import Reason
+from kiosk.settings.schema import DoorSettings
+from kiosk.sources.frame import Frame
+from kiosk.visit.notices import Decision, Notice
+from kiosk.visit.watcher import Watcher
+
+
+@dataclasses.dataclass
+class Scanner:
+    """For the frame loop's thread alone."""
+
+    watcher: Watcher
+    desk: EnrolmentDesk
+    members: Members
+    keeper: Doorkeeper
+    door: Door
+    settings: DoorSettings
+    _scans_until_s: float = -math.inf
+    _watching: bool = False
+
+    def button_pressed(self, now_s: float) -> None:
+        if self.desk.button_pressed() or self.watcher.busy:
+            return
+        # Whoever was refused a moment ago is asking for another try.
+        self.watcher.reset()
+        self._scans_until_s = now_s + self.settings.scan_s
+        self.door.show(signals.SCANNING)
+
+    def step(self, frame: Frame | None, now_s: float) -> None:
+        if self.desk.step(frame) or not self._may_look(now_s):
+            self._look_away()
+        elif frame is not None:
+            self._watching = True
+            self._pass_on(self.watcher.step(frame), now_s)
+
+    def finish(self, now_s: float) -> None:
+        """The pictures have ended or failed, so a visit under way gets its answer now."""
+        self._pass_on(self.watcher.finish(), now_s)
+
+    def _may_look(self, now_s: float) -> bool:
+        return not self.settings.press_to_scan or now_s < self._scans_until_s or self.watcher.busy
+
+    def _look_away(self) -> None:
+        if self._watching:
+            self._watching = False
+            self.watcher.reset()
+
+    def _pass_on(self, notices: Iterable[Notice], now_s: float) -> None:
+        for notice in notices:
+            if isinstance(notice, Decision):
+                self._scans_until_s = -math.inf
+                self.keeper.decided(self._unless_damaged(notice), now_s)
+            elif self.members.damage is None:
+                self.keeper.prompted(notice, now_s)
+
+    def _unless_damaged(self, decision: Decision) -> Decision:
+        if self.members.damage is None:
+            return decision
+        return dataclasses.replace(
+            decision, person_id=None, nearest_id=None, reason=Reason.GALLERY_DAMAGED
+        )

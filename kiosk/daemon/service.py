@@ -1,0 +1,87 @@
+"""Runs the door, from a camera until it is stopped or from a recording until that ends."""
+
+import itertools
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from kiosk.control.server import ControlServer
+from kiosk.daemon.loop import Loop
+from kiosk.daemon.notify import Notifier
+from kiosk.daemon.parts import Parts, start_parts
+from kiosk.daemon.requests import Requests
+from kiosk.daemon.sole import sole_daemon
+from kiosk.errors import KioskError
+from kiosk.events.event import Event, Kind
+from kiosk.site import Site, hand_over
+from kiosk.sources.frame import Frame
+from kiosk.sources.opening import open_live_camera
+from kiosk.text import counted
+
+FRAME_WAIT_S = 0.2
+
+logger = logging.getLogger(__name__)
+
+
+def watch_camera(site: Site) -> None:
+    """Returns only by an exception, such as the one that a signal raises."""
+    with (
+        sole_daemon(site.state_dir),
+        open_live_camera(site.settings.camera) as camera,
+        _running(site, lambda: camera.name, replayed=False) as loop,
+    ):
+        while not camera.wedged:
+            frame = camera.read(FRAME_WAIT_S)
+            now_s = time.monotonic()
+            loop.note_camera(camera.fault, now_s)
+            loop.step(frame, now_s)
+    raise KioskError("The camera's driver is stuck, and only a restart can free it.")
+
+
+def replay(site: Site, frames: Iterable[Frame]) -> None:
+    """No pin, keypad or alarm command is touched, and every event is marked as replayed."""
+    frames = iter(frames)
+    # A recording that cannot be read fails here, before anything is logged.
+    first = list(itertools.islice(frames, 1))
+    now_s = 0.0
+    with sole_daemon(site.state_dir), _running(site, lambda: "a recording", replayed=True) as loop:
+        for frame in itertools.chain(first, frames):
+            now_s = frame.time_s
+            loop.step(frame, now_s)
+        loop.finish(now_s)
+
+
+@contextmanager
+def _running(
+    site: Site, source_name: Callable[[], str | None], *, replayed: bool
+) -> Iterator[Loop]:
+    notifier = Notifier()
+    with ExitStack() as stack:
+        parts = start_parts(stack, site, replayed=replayed)
+        loop = Loop(parts, notifier)
+        handlers = Requests(parts, loop, source_name).handlers()
+        stack.enter_context(ControlServer(site.socket_path, handlers))
+        parts.reporter.record(Event(Kind.STARTED))
+        hand_over(site.state_dir)
+        try:
+            summary = _summary(parts)
+            logger.info("Ready: %s", summary)
+            notifier.ready(summary)
+            yield loop
+        finally:
+            parts.door.lock()
+            notifier.stopping()
+            parts.reporter.record(Event(Kind.STOPPED))
+
+
+def _summary(parts: Parts) -> str:
+    settings = parts.site.settings
+    relay = settings.pins.relay
+    facts = (
+        counted(len(parts.members.templates), "face") + " enrolled",
+        f"detector {parts.detector_name}",
+        f"photo check {'on' if settings.liveness else 'OFF'}",
+        f"relay on GPIO {relay.gpio}, active {relay.active}" if relay else "relay simulated",
+    )
+    return "; ".join(facts + (("in lockdown",) if parts.lockdown.active else ()))

@@ -1,0 +1,1 @@
+"""Checks a kiosk over, and says how to mend what is wrong."""

@@ -1,0 +1,56 @@
+## The kiosk's settings. To use a line, delete the "#" at its start.
+## Values shown are the defaults, except where a line says "example".
+## After a change:  sudo kiosk doctor && sudo systemctl restart stringface-kiosk
+
+## Ask for a turn of the head, so that a photo does not open the door.
+#liveness: on
+
+## A YuNet file, in place of the one that `kiosk fetch-model` keeps.
+#detector_model: /opt/models/yunet.onnx  # example
+
+camera:
+#  source: auto  # or picamera, usb, or a /dev/video path
+#  width: 640
+#  height: 480
+#  fps: 15
+#  rotate: 0  # 90, 180 or 270, clockwise
+
+## GPIO numbers, not header positions. With no relay set, the lock is only simulated.
+## Test the relay's polarity before you connect the lock: the wrong one holds the door open.
+pins:
+#  relay: {gpio: 17, active: high}  # example
+#  green: 27  # example
+#  red: 22  # example
+#  buzzer: 18  # example
+#  exit_button: 23  # example; inside, closes to ground
+#  scan_button: 24  # example; outside, closes to ground
+#  door_contact: 25  # example; closed to ground while the door is shut
+#  tamper: 16  # example; closed to ground while the case is shut
+#  chip: pinctrl-rp1  # example; a Pi's own chip is found without it
+
+door:
+#  unlock_s: 5
+#  held_open_s: 30
+#  forced_open_alarm: on  # off if people leave by the handle, without the exit button
+#  press_to_scan: off  # on: look at nobody until scan_button is pressed
+#  scan_s: 10
+#  alarm_command: /usr/local/bin/door-alarm  # example; gets the event as JSON on stdin
+
+access:
+#  entry: either  # both: the face and a PIN or card
+#  second_step_s: 20
+#  battery_clock: off  # on if a battery keeps the time while the power is off
+
+keypad:
+#  pin_device: /dev/input/by-id/usb-Keypad-event-kbd  # example
+#  card_device: /dev/input/by-id/usb-Reader-event-kbd  # example
+#  max_tries: 5
+#  lockout_s: 60
+
+privacy:
+#  suspend_after_days: 365  # or off
+#  erase_after_days: off
+
+log:
+#  keep_days: 365
+#  max_events: 1000000
