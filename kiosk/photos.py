@@ -3,7 +3,9 @@
 import re
 import stat
 import struct
+import threading
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 
 import cv2
@@ -21,6 +23,9 @@ MAX_FILE_MB = 400
 # A larger photo is shrunk by a whole factor, but never to below these.
 _MIN_LONG_SIDE_PX = 1500
 _MIN_EYE_DISTANCE_PX = 160
+# Import reads on every core, and four such photos at once would exhaust a Pi's memory.
+_HUGE_PIXELS = 20e6
+_ONE_HUGE_AT_A_TIME = threading.Lock()
 
 # Contents decide the format, whatever the name. Naming the formats keeps out the Pillow plugins
 # that run other programs.
@@ -98,9 +103,11 @@ def _read(path: Path, max_shrink: int) -> tuple[NDArray[np.uint8], int]:
     too_large = f"larger than the limit of {MAX_MEGAPIXELS} megapixels; save a smaller copy"
     try:
         with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
-            if image.width * image.height > MAX_MEGAPIXELS * 1e6:
+            if (pixels := image.width * image.height) > MAX_MEGAPIXELS * 1e6:
                 raise PhotoError(path, too_large)
-            return _decode(image, max(1, min(max_shrink, max(image.size) // _MIN_LONG_SIDE_PX)))
+            shrink = max(1, min(max_shrink, max(image.size) // _MIN_LONG_SIDE_PX))
+            with _ONE_HUGE_AT_A_TIME if pixels > _HUGE_PIXELS else nullcontext():
+                return _decode(image, shrink)
     except Image.DecompressionBombError as error:
         raise PhotoError(path, too_large) from error
     except UnidentifiedImageError as error:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from gallery.store import Store
     from kiosk.enrolment.review import Review
 
+_QUESTION_ROWS = 3
+
 
 @click.command("approve")
 @click.argument("name", required=False)
@@ -85,15 +87,19 @@ def _save(review: "Review", path: Path) -> None:
 
 
 def _show_and_ask(review: "Review") -> str:
-    from kiosk.enrolment.blocks import can_draw, terminal_size
+    from kiosk.enrolment.blocks import can_draw, own_screen, terminal_size
 
     if not (sys.stdin.isatty() and can_draw(sys.stdout)):
         raise KioskError("The shots cannot be shown here. See them with --save FILE.png.")
-    click.echo("\n".join(review.terminal_lines(terminal_size(sys.stdout)[0])))
-    if not click.confirm(f"Is every one of these {printable(review.person.name)}?"):
-        raise KioskError(
-            "Not approved. --save FILE.png gives a sharper view; --reject erases them."
-        )
+    columns, rows = terminal_size(sys.stdout)
+    pages = review.pages(columns, rows - _QUESTION_ROWS)
+    question = f"Is every one of these {printable(review.person.name)}?"
+    with own_screen(sys.stdout):
+        for number, page in enumerate(pages, 1):
+            click.clear()
+            click.echo(f"{page}\n")
+            if not click.confirm(f"Page {number} of {len(pages)}. {question}"):
+                raise KioskError("Not approved. --save gives a sharper view; --reject erases them.")
     return review.code
 
 

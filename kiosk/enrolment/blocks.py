@@ -1,7 +1,8 @@
 """Draws grey pictures in a terminal, two pixels to a character."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby
 from typing import TextIO
 
@@ -19,6 +20,16 @@ _UPPER_HALF = "▀"
 def can_draw(stream: TextIO) -> bool:
     plain = os.environ.get("TERM", "dumb") == "dumb" or os.environ.get("NO_COLOR")
     return stream.isatty() and stream.encoding.lower() == "utf-8" and not plain
+
+
+@contextmanager
+def own_screen(stream: TextIO) -> Iterator[None]:
+    """The alternate screen, without a cursor. It keeps faces out of the scrollback."""
+    print("\x1b[?1049h\x1b[?25l", end="", file=stream, flush=True)
+    try:
+        yield
+    finally:
+        print("\x1b[0m\x1b[?25h\x1b[?1049l", end="", file=stream, flush=True)
 
 
 def terminal_size(stream: TextIO) -> tuple[int, int]:

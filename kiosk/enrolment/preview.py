@@ -8,12 +8,10 @@ from contextlib import contextmanager
 import click
 import numpy as np
 
-from kiosk.enrolment.blocks import can_draw, draw, terminal_size
+from kiosk.enrolment.blocks import can_draw, draw, own_screen, terminal_size
 from kiosk.enrolment.poses import Pose
 from kiosk.enrolment.progress import Preview, Progress
 
-# The alternate screen keeps the person's picture out of the scrollback.
-_ENTER, _LEAVE = "\x1b[?1049h\x1b[?25l", "\x1b[0m\x1b[?25h\x1b[?1049l"
 _HOME, _CLEAR_LINE, _CLEAR_REST = "\x1b[H", "\x1b[K", "\x1b[J"
 _TEXT_ROWS = 3
 _MAX_COLUMNS = 120  # more would swamp a slow SSH link
@@ -24,11 +22,8 @@ def progress_display() -> Iterator[Callable[[Progress], None]]:
     if not can_draw(sys.stderr):
         yield _Hints().show
         return
-    _write(_ENTER)
-    try:
-        yield lambda progress: _write(screen(progress, *terminal_size(sys.stderr)))
-    finally:
-        _write(_LEAVE)
+    with own_screen(sys.stderr):
+        yield _show_screen
 
 
 def screen(progress: Progress, columns: int, rows: int) -> str:
@@ -50,9 +45,8 @@ def _mirror(preview: Preview, columns: int, rows: int) -> list[str]:
     return draw(grey[:, ::-1], columns, rows, marks)
 
 
-def _write(text: str) -> None:
-    sys.stderr.write(text)
-    sys.stderr.flush()
+def _show_screen(progress: Progress) -> None:
+    print(screen(progress, *terminal_size(sys.stderr)), end="", file=sys.stderr, flush=True)
 
 
 class _Hints:

@@ -1,9 +1,8 @@
 """Shots that await approval: showing them, and approving exactly those that were shown."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import cv2
 import numpy as np
@@ -21,6 +20,8 @@ from kiosk.vision.geometry import Image
 _SHEET_COLUMNS = 3
 # In characters. Any narrower, and a face cannot be told from another.
 _TILE_COLUMNS = range(38, 65)
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,21 @@ class Review:
         """Stands for these very shots, so that an approval cannot fall on others."""
         return hashlib.sha256(b"".join(shot.jpeg for shot in self.shots)).hexdigest()[:8]
 
-    def terminal_lines(self, columns: int) -> Iterator[str]:
+    def pages(self, columns: int, rows: int) -> list[str]:
+        """The shots for a terminal, as many to a page as fit at a useful size."""
         across = max(1, min(_SHEET_COLUMNS, columns // (_TILE_COLUMNS.start + 1)))
-        width = max(1, min(_TILE_COLUMNS[-1], columns // across - 1))
-        tiles = [draw(_stretched(crop), width, width) for crop in self._crops()]
-        for start in range(0, len(tiles), across):
-            yield from map(" ".join, zip(*tiles[start : start + across], strict=True))
-            yield ""
+        width = max(2, min(_TILE_COLUMNS[-1], columns // across - 1))
+        tiles = [draw(_stretched(crop), width, max(1, rows)) for crop in self._crops()]
+        strips = [
+            "\n".join(map(" ".join, zip(*strip, strict=True))) for strip in _chunks(tiles, across)
+        ]
+        down = max(1, (rows + 1) // (len(tiles[0]) + 1))
+        return ["\n\n".join(page) for page in _chunks(strips, down)]
 
     def png(self) -> bytes:
         crops = self._crops()
         crops += [np.zeros_like(crops[0])] * (-len(crops) % _SHEET_COLUMNS)
-        rows = range(0, len(crops), _SHEET_COLUMNS)
-        sheet = np.block([crops[start : start + _SHEET_COLUMNS] for start in rows])
+        sheet = np.block(_chunks(crops, _SHEET_COLUMNS))
         return cv2.imencode(".png", sheet)[1].tobytes()
 
     def _crops(self) -> list[Image]:
@@ -70,6 +73,10 @@ def approve(store: Store, request: Request, seen_code: str) -> Person:
         enroller.check(request, review.person, numbered(review.shots))
         store.approve(review.person.id, replace=request.mode == "replace")
         return store.require(request.name)
+
+
+def _chunks(items: list[T], size: int) -> list[list[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _stretched(crop: Image) -> Image:

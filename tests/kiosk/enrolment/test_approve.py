@@ -56,7 +56,9 @@ def test_shots_open_nothing_until_seen_and_approved(pressed, kiosk, code_for, st
 def test_a_terminal_shows_the_shots_and_asks(pressed, store, answer, reply, shots):
     pressed("Ann", ANN[:3])
     with on_terminal(sys.executable, "-m", "kiosk", "approve", "Ann") as terminal:
-        assert terminal.expect("[y/N]").count("▀") == 3 * 39 * 19
+        terminal.expect("Page 1 of 2")
+        terminal.type("y\n")
+        assert terminal.expect("Page 2 of 2").count("▀") == 3 * 39 * 19
         terminal.type(answer + "\n")
         terminal.expect(reply)
     assert store.require("Ann").shots == shots

@@ -1,0 +1,135 @@
+"""How often enrolment's checks refuse genuine people, and how often they catch the real cases.
+
+python -m benchmarks.enrolment_checks FACES [--model YUNET.onnx] [--sets orl imm]
+"""
+
+import argparse
+import random
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import cv2
+
+from gallery.records import Consent
+from gallery.store import Store
+from kiosk.enrolment.enroller import Enroller
+from kiosk.enrolment.errors import Refused
+from kiosk.enrolment.from_photos import harvest
+from kiosk.enrolment.request import Request
+from kiosk.enrolment.sameness import groups, main_person
+from kiosk.enrolment.sample import Sample
+from kiosk.photos import Eyes, list_photos
+from kiosk.vision.finder import FaceFinder
+
+SETS = ("georgia_tech", "orl", "imm", "yale_b", "cufs", "lfw")
+EYES: dict[str, Eyes] = {"yale_b": (36, 43, 131, 43), "cufs": (75, 125, 125, 125)}
+MOST_PEOPLE = 1000
+TRIALS = 300
+CONSENT = Consent("benchmark", "benchmark")
+
+People = list[list[Sample]]
+
+
+def share(outcomes: Iterable[bool]) -> str:
+    found = list(outcomes)
+    return f"{sum(found)}/{len(found)} ({sum(found) / len(found):.1%})" if found else "-"
+
+
+def load(folder: Path, finder: FaceFinder) -> People:
+    """Each person's samples; none for a person with no usable photo."""
+    people: People = []
+    for person in sorted(folder.iterdir())[-MOST_PEOPLE:]:
+        people.append([])
+        with suppress(Refused):
+            photos = {photo.name: photo for photo in list_photos(person)}
+            people[-1] = harvest(photos, finder, EYES.get(folder.name)).samples
+    return people
+
+
+def import_refuses(samples: list[Sample]) -> bool:
+    try:
+        main_person(samples)
+    except Refused:
+        return True
+    return False
+
+
+def different_people(people: People, rng: random.Random) -> dict[str, str]:
+    def is_split(*counts: int) -> list[bool]:
+        """Random photos of as many people as there are counts."""
+        able = [samples for samples in people if len(samples) >= max(counts)]
+        if len(able) < 5:
+            return []
+        draws = (zip(rng.sample(able, len(counts)), counts, strict=True) for _ in range(TRIALS))
+        sets = (
+            [s for samples, count in draw for s in rng.sample(samples, count)] for draw in draws
+        )
+        return [len(groups(samples)) > 1 for samples in sets]
+
+    several = [samples for samples in people if len(samples) > 1]
+    return {
+        "whole folders refused by import": share(map(import_refuses, several)),
+        "whole folders refused by enroll": share(len(groups(each)) > 1 for each in several),
+        "2 of one person refused": share(is_split(2)),
+        "6 of one person refused": share(is_split(6)),
+        "1 + 1 of two people caught": share(is_split(1, 1)),
+        "3 + 3 of two people caught": share(is_split(3, 3)),
+        "5 + 1 of two people caught": share(is_split(5, 1)),
+    }
+
+
+def already_enrolled(people: People, label: str, part: slice) -> dict[str, str]:
+    """Enrols `part` of each person's samples, then offers the others under new names."""
+
+    def refuses(samples: list[Sample], *, keep: bool = False) -> bool:
+        request = Request(str(id(samples)), CONSENT)
+        try:
+            enroller.check(request, None, samples)
+        except Refused:
+            return True
+        if keep:
+            enroller.enrol(request, samples)
+        return False
+
+    firsts = [samples[part] for samples in people if samples[part]]
+    rests = [[s for s in samples if s not in samples[part]] for samples in people if samples[part]]
+    with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "gallery.db") as store:
+        enroller = Enroller(store)
+        with store.transaction():
+            newcomers = share(refuses(samples, keep=True) for samples in firsts)
+        return {
+            f"{label}: newcomers refused": newcomers,
+            f"{label}: the same photos again caught": share(map(refuses, firsts[:TRIALS])),
+            f"{label}: other photos caught": share(refuses(rest) for rest in rests if rest),
+        }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("faces", type=Path)
+    parser.add_argument("--model", type=Path)
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    finder = FaceFinder(arguments.model)
+    for name in arguments.sets:
+        people = load(arguments.faces / name, finder)
+        figures = {"people with no usable photo": share(not samples for samples in people)}
+        figures |= different_people(people, random.Random(0))
+        figures |= already_enrolled(people, "first photo", slice(1))
+        if name == "cufs":
+            figures |= already_enrolled(people, "sketch", slice(1, 2))
+        elif name != "lfw":
+            figures |= already_enrolled(people, "half the photos", slice(None, None, 2))
+        print(
+            name,
+            *(f"  {label:<48}{value}" for label, value in figures.items()),
+            sep="\n",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
