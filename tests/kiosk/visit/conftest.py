@@ -1,0 +1,22 @@
+import pytest
+
+from gallery.templates import Templates, describe
+from kiosk.recognition.recogniser import Recogniser
+from kiosk.vision.align import cut_shot
+from kiosk.vision.finder import FaceFinder
+from tests.kiosk.vision.doorway import portrait
+
+
+@pytest.fixture(scope="package")
+def finder():
+    return FaceFinder()
+
+
+@pytest.fixture(scope="package")
+def recogniser(finder):
+    """Knows s5 and s12, by those ids."""
+    templates = Templates()
+    for person in ("s5", "s12"):
+        pictures = [portrait(person, number) for number in range(1, 7)]
+        templates.put(person, [describe(cut_shot(each, finder.subject(each))) for each in pictures])
+    return Recogniser(templates)
