@@ -122,7 +122,7 @@ def _approve(
         review.person.name, consent, "replace" if replace else "add", twin, same_person
     )
     person = approve(store, request, code)
-    record_change(site, Kind.APPROVED, person.id, detail=request.summary(len(review.shots)))
+    record_change(site, Kind.APPROVED, person.id, detail=request.summary(person))
     click.echo(f"Approved. {printable(person.name)} has {counted(person.shots, 'shot')}.")
 
 

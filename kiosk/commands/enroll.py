@@ -106,7 +106,7 @@ def _store(site: Site, request: "Request", samples: list["Sample"]) -> None:
         person = Enroller(store).enrol(request, samples)
     name, shots = printable(person.name), counted(person.shots, "shot")
     kind = Kind.ENROLLED if request.mode == "new" else Kind.SHOTS_CHANGED
-    record_change(site, kind, person.id, detail=request.summary(len(samples)))
+    record_change(site, kind, person.id, detail=request.summary(person))
     click.echo(
         f"Enrolled {name} with {shots}." if request.mode == "new" else f"{name} now has {shots}."
     )

@@ -94,9 +94,7 @@ def _summary(counts: Counter[str]) -> str:
     if counts["updated"]:
         parts.append(f"Updated {counts['updated']:,}.")
     if counts["unchanged"]:
-        parts.append(
-            f"Left {counts['unchanged']:,} alone, already enrolled (see --add, --replace)."
-        )
+        parts.append(f"Left {counts['unchanged']:,} alone as already enrolled.")
     if counts["refused"]:
         parts.append(f"Refused {counts['refused']:,}.")
     return " ".join(parts)

@@ -8,12 +8,16 @@ from gallery.templates import TEMPLATE_KEY, Templates
 from kiosk.enrolment.errors import Refused
 from kiosk.enrolment.request import Request
 from kiosk.enrolment.sameness import resembles
-from kiosk.enrolment.sample import MAX_SHOTS, Sample, spread
+from kiosk.enrolment.sample import MAX_SHOTS, Sample, numbered, spread
 from kiosk.reasons import Reason
 from kiosk.recognition.evidence import Evidence
 from kiosk.recognition.recogniser import Recogniser
 
 _LOOKS = 3
+
+
+class NothingNew(Refused):
+    """Every shot that was to be added is there already."""
 
 
 class Enroller:
@@ -29,26 +33,36 @@ class Enroller:
         """Store the samples as the request asks, or raise `Refused` and store nothing."""
         with self._store.transaction():
             person = request.target(self._store)
-            kept = self.check(request, person, samples)
+            kept = self.shots_kept(request, person)
+            stored = {sample.packed for sample in kept}
+            samples = [sample for sample in samples if sample.packed not in stored]
+            if not samples:
+                raise NothingNew(f"{request.name!r} has these very shots already.")
+            self.check(request, person, samples, kept)
             person = save(self._store, request, person, samples)
         self._templates.put(person.id, [sample.template for sample in (*kept, *samples)])
         return person
 
+    def shots_kept(self, request: Request, person: Person | None) -> list[Sample]:
+        """Those of the person's shots that the request leaves in place."""
+        if person is None or request.mode == "replace":
+            return []
+        return numbered([self._store.packed_shot(each) for each in self._store.shots_of(person.id)])
+
     def check(
-        self, request: Request, person: Person | None, samples: Sequence[Sample]
-    ) -> list[Sample]:
-        """Raise `Refused` unless the samples may be `person`'s. Gives the shots that stay."""
-        kept = []
-        if person and request.mode == "add":
-            shots = map(self._store.packed_shot, self._store.shots_of(person.id))
-            kept = [Sample.of("", shot) for shot in shots]
-            _check_addition(request, kept, samples)
+        self,
+        request: Request,
+        person: Person | None,
+        samples: Sequence[Sample],
+        kept: Sequence[Sample] = (),
+    ) -> None:
+        """Raise `Refused` unless the samples may be `person`'s, beside the `kept` ones."""
+        _check_addition(request, kept, samples)
         if not request.twin and (other := self._known_as(samples, person)):
             raise Refused(
                 f"This face is already enrolled as {other.name!r}. "
                 "If this is a twin or a look-alike, add --twin."
             )
-        return kept
 
     def _known_as(self, samples: Sequence[Sample], person: Person | None) -> Person | None:
         """Whom else the door would take these samples for."""

@@ -16,7 +16,7 @@ from gallery.errors import GalleryError
 from gallery.names import clean_name, name_key
 from gallery.records import Person
 from gallery.store import Store
-from kiosk.enrolment.enroller import Enroller
+from kiosk.enrolment.enroller import Enroller, NothingNew
 from kiosk.enrolment.errors import Refused
 from kiosk.enrolment.from_photos import Harvest, harvest
 from kiosk.enrolment.request import Request
@@ -122,14 +122,16 @@ class Importer:
             if ids := [
                 each.person.id for each in outcomes if each.person and each.status == status
             ]:
-                record_change(self._site, kind, *ids, detail="imported")
+                record_change(self._site, kind, *ids, detail=f"imported{self._request.overrides}")
         return outcomes
 
     def _finish(self, job: _Job) -> Outcome:
         try:
             found = job.harvest.result()
             person = self._enroller.enrol(job.request, found.samples)
-        except KioskError as error:
+        except NothingNew:
+            return Outcome(job.request.name, "unchanged", self._store.find(job.request.name))
+        except (KioskError, OSError) as error:
             return Outcome(job.request.name, "refused", reason=str(error))
         status: Status = "enrolled" if job.request.mode == "new" else "updated"
         return Outcome(person.name, status, person, notes=found.notes)

@@ -33,8 +33,11 @@ class Request(msgspec.Struct, frozen=True):
             )
         return person
 
-    def summary(self, shot_count: int) -> str:
+    def summary(self, person: Person) -> str:
         """For the log, so without the name, but with any check that was overridden."""
-        verb = {"new": "", "add": "added ", "replace": "replaced by "}[self.mode]
-        overrides = [" --twin"] * self.twin + [" --same-person"] * self.same_person
-        return verb + counted(shot_count, "shot") + "".join(overrides)
+        verb = {"new": "", "add": "now ", "replace": "replaced by "}[self.mode]
+        return verb + counted(person.shots, "shot") + self.overrides
+
+    @property
+    def overrides(self) -> str:
+        return " --twin" * self.twin + " --same-person" * self.same_person

@@ -70,7 +70,8 @@ def approve(store: Store, request: Request, seen_code: str) -> Person:
         review = Review.of(store, request.name)
         if review.code != seen_code:
             raise Refused("These are not the shots that you saw. Look at them again.")
-        enroller.check(request, review.person, numbered(review.shots))
+        kept = enroller.shots_kept(request, review.person)
+        enroller.check(request, review.person, numbered(review.shots), kept)
         store.approve(review.person.id, replace=request.mode == "replace")
         return store.require(request.name)
 

@@ -191,3 +191,9 @@ def test_names_work_in_an_ascii_locale_composed_or_not(store, tmp_path):
     run("import", tmp_path)
     run("enroll", "Zoë 한글", ANN[1], "--add")
     assert [(person.name, person.shots) for person in store.people()] == [("Zoë 한글", 2)]
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 9000), (9000, 2), (30, 30)])
+def test_a_picture_of_any_shape_is_refused_cleanly(enroll, tmp_path, shape):
+    noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    assert "no face found" in enroll("Ann", written(tmp_path / "a.png", noise), status=1)

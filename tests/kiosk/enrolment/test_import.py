@@ -78,6 +78,7 @@ def test_an_enrolled_name_is_left_alone_unless_a_flag_says_otherwise(
     folder_of(tmp_path / "Bob", BOB[:1])
     assert run_import("--add")["Ann"]["status"] == "updated"
     assert shot_counts(store) == {"Ann": 5, "Bob": 1}
+    assert {row["status"] for row in run_import("--add").values()} == {"unchanged"}
     run_import("--replace")
     assert shot_counts(store) == {"Ann": 2, "Bob": 1}
 
