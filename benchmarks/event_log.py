@@ -33,6 +33,8 @@ QUICK = (
     "log --event alarm --event fault",
     "log --event granted --reason no_match",
     "log --since 360d --until 2d",
+    "log --reason too_dark",
+    "log --event denied --reason no_match --until 300d",
     "log --page 1000",
 )
 SLOW = ("log --json", "log --csv", "log --verify", "report door.html")

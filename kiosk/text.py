@@ -1,5 +1,6 @@
 """Showing people's own text so that it stays text: in terminals, JSON and spreadsheets."""
 
+import functools
 import json
 import re
 import unicodedata
@@ -24,6 +25,7 @@ def json_line(row: Mapping[str, object]) -> str:
     return json.dumps(row)
 
 
+@functools.lru_cache(maxsize=4096)  # an export repeats the same few cells
 def spreadsheet_cell(text: str) -> str:
     """`text` as a CSV cell that no spreadsheet will run as a formula."""
     return _FORMULA_START.sub("'", printable(text))

@@ -6,10 +6,11 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from kiosk.events.event import Kind
 from kiosk.events.log import EventLog
 from kiosk.events.row import COLUMNS, LATEST_TIME_MS, Row
 
-WINDOW = 5_000
+WINDOW = 4096  # as in the index by_time
 
 
 class Filter(NamedTuple):
@@ -35,13 +36,12 @@ NOTHING = Span(1, 0)
 
 def span_of(log: EventLog, wanted: Filter) -> Span:
     """The IDs between which the wanted events lie. Times need not rise with IDs."""
-    if wanted.since is None and wanted.until is None:
-        sql = "SELECT (SELECT min(id) FROM events), (SELECT max(id) FROM events)"
-        [(first, last)] = log.query(sql)
-    else:
-        sql = "SELECT min(id), max(id) FROM events WHERE time_ms >= ? AND time_ms < ?"
-        [(first, last)] = log.query(sql, _times_ms(wanted))
-    return NOTHING if first is None else Span(first, last)
+    [ends] = log.query("SELECT (SELECT min(id) FROM events), (SELECT max(id) FROM events)")
+    if ends[0] is None:
+        return NOTHING
+    first = _edge(log, wanted, "min", windows(log, Span(*ends)))
+    last = _edge(log, wanted, "max", _windows_back(log, Span(*ends)))
+    return NOTHING if first is None or last is None else Span(first, last)
 
 
 def rows(log: EventLog, wanted: Filter, span: Span | None = None) -> Iterator[Row]:
@@ -71,7 +71,7 @@ def windows(log: EventLog, span: Span) -> Iterator[Span]:
     while (first := log.value("SELECT min(id) FROM events WHERE id > ?", (last,))) is not None:
         if first > span.last:
             return
-        last = min(first + WINDOW - 1, span.last)
+        last = min(first - first % WINDOW + WINDOW - 1, span.last)
         yield Span(first, last)
 
 
@@ -80,8 +80,15 @@ def _windows_back(log: EventLog, span: Span) -> Iterator[Span]:
     while (last := log.value("SELECT max(id) FROM events WHERE id < ?", (first,))) is not None:
         if last < span.first:
             return
-        first = max(last - WINDOW + 1, span.first)
+        first = max(last - last % WINDOW, span.first)
         yield Span(first, last)
+
+
+def _edge(log: EventLog, wanted: Filter, end: str, search: Iterator[Span]) -> int | None:
+    """The outermost ID in the first of the windows that has an event in the wanted period."""
+    sql = f"SELECT {end}(+id) FROM events WHERE id / {WINDOW} = ? AND time_ms >= ? AND time_ms < ?"
+    found = (log.value(sql, (window.first // WINDOW, *_times_ms(wanted))) for window in search)
+    return next((event_id for event_id in found if event_id is not None), None)
 
 
 def _times_ms(wanted: Filter) -> tuple[int, int]:
@@ -102,9 +109,10 @@ def conditions(wanted: Filter) -> tuple[str, list[object]]:
         clauses.append(f"({' OR '.join(f'{column} = ?' for column in columns)})")
         values += [wanted.person_id] * len(columns)
         unindexed = "+"
-    for column, codes in (("reason", wanted.reasons), ("kind", wanted.kinds)):
+    # The index by_reason reaches a window only if the kind is given too.
+    kinds = wanted.kinds or (tuple(Kind) if wanted.reasons else ())
+    for column, codes in (("reason", wanted.reasons), ("kind", kinds)):
         if codes:
             clauses.append(f"{unindexed}{column} IN ({', '.join('?' * len(codes))})")
             values += codes
-            unindexed = "+"
     return " AND ".join(clauses), values

@@ -38,9 +38,9 @@ CREATE TABLE marks (
         newest_id INTEGER NOT NULL,
         expected_time REAL
     ) STRICT;
-CREATE INDEX by_time ON events (time_ms);
+CREATE INDEX by_time ON events (id / 4096, time_ms);
 CREATE INDEX by_kind ON events (kind);
-CREATE INDEX by_reason ON events (reason);
+CREATE INDEX by_reason ON events (reason, kind);
 CREATE INDEX by_person ON events (person_id) WHERE person_id IS NOT NULL;
 CREATE INDEX by_nearest ON events (nearest_id) WHERE nearest_id IS NOT NULL;
 COMMIT;
