@@ -21,7 +21,7 @@ def waved_print(member: Portrait, rng: np.random.Generator) -> Scene:
     curved = rng.random() < 2 / 3
     curvature = curved * rng.uniform(-0.4, 0.7)
     flex = Wobble(rng, curved * rng.uniform(0, 0.3))
-    bend_deg = rng.choice([0, 0, 90, rng.uniform(0, 180)])
+    bend_deg = float(rng.choice([0, 0, 90, rng.uniform(0, 180)]))
     glare, glare_x, glare_y = rng.choice([0, 0, 50]), Wobble(rng, 1.5), Wobble(rng, 1)
 
     def scene(time_s: float) -> Layer:

@@ -1,5 +1,6 @@
 """A simulated door camera: distance, frame rate, sway, exposure, blur, noise and compression."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -21,12 +22,12 @@ class Wobble:
 
     def __init__(self, rng: np.random.Generator, reach: float, fastest_hz: float = 1.0) -> None:
         self._reach = reach
-        self._hz = rng.uniform(0.15, 1, 3) * fastest_hz
-        self._phases = rng.uniform(0, 2 * np.pi, 3)
+        speeds = 2 * np.pi * rng.uniform(0.15, 1, 3) * fastest_hz
+        self._waves = np.c_[speeds, rng.uniform(0, 2 * np.pi, 3)].tolist()
 
     def __call__(self, time_s: float) -> float:
-        swing = np.sin(2 * np.pi * self._hz * time_s + self._phases).sum() / 2
-        return self._reach * float(np.clip(swing, -1, 1))
+        swing = sum(math.sin(speed * time_s + phase) for speed, phase in self._waves) / 2
+        return self._reach * min(max(swing, -1), 1)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ class LivenessCheck:
             return False
         turn = self._trail.turn()
         if turn is None:
-            if self.refusal is Reason.NO_TURN and self._trail.moved_without_depth:
+            if self.refusal is Reason.NO_TURN and self._trail.tilted:
                 self.refusal = Reason.FLAT_FACE
             return False
         self._judgements_left -= 1

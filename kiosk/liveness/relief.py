@@ -6,6 +6,8 @@ The sideways shifts are therefore fitted with a nose-shaped bump plus a sheet be
 direction, for eight directions in turn, and the relief is the smallest of the eight bumps.
 """
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -30,9 +32,34 @@ def _face_grid() -> Values:
     return np.stack([x[inside], y[inside]], axis=1)
 
 
+def _surround_terms() -> Values:
+    """Cheeks that fall away, a dome from brow to chin and sunken eyes; then a plane."""
+    x, y = _GRID.T
+    sockets = np.exp(-0.5 * (((np.abs(x) - 0.5) / 0.2) ** 2 + (y / 0.12) ** 2))
+    shapes = [-((x / _CHEEK_AT) ** 2), -((y - 0.5) ** 2), -sockets]
+    return np.stack([*shapes, np.ones_like(x), x, y, x * y, x**3])[None]
+
+
 _GRID = _face_grid()
 # The points that are followed, in patch pixels, as one row.
 POINTS: Field = (_GRID * EYE_DISTANCE_PX + _BETWEEN_EYES).astype(np.float32)[None]
+
+_SURROUND_TERMS = _surround_terms()
+
+
+@dataclass(frozen=True)
+class Depth:
+    """Sideways movement, in eye distances, that only depth explains."""
+
+    nose: float
+    largest_bump: float
+    cheeks: float
+    dome: float
+    sockets: float
+
+    @property
+    def is_solid(self) -> bool:
+        return self.nose >= 0.02 and self.cheeks >= 0.008 and self.nose >= 0.3 * self.largest_bump
 
 
 class ReliefGauge:
@@ -49,23 +76,22 @@ class ReliefGauge:
         self._texture = _sideways_texture(patch)
         self._bump_weights = _solver(self._terms, self._texture)[:, 0]
 
-    def bumps(self, moved: Field) -> Values:
-        """The eight bumps by plain least squares, which is cheap enough for every frame."""
-        return self._bump_weights @ _sideways(moved)
+    def bumps(self, moved: Field) -> list[float]:
+        """The bumps by plain least squares, which is cheap enough for every frame."""
+        return list((self._bump_weights @ _sideways(moved)).tolist())
 
-    def relief(self, moved: Field) -> float:
-        return least(_robust_fit(self._terms, self._texture, _sideways(moved))[:, 0])
+    def depth(self, moved: Field, *, to_the_right: bool) -> Depth:
+        shifts = _sideways(moved) * (1 if to_the_right else -1)
+        bumps = _robust_fit(self._terms, self._texture, shifts)[:, 0]
+        _, _, x, y, *_ = self._terms[0]
+        beside_nose = self._texture * (np.hypot(x / 0.5, (y + 0.05) / 0.55) > 1)
+        cheeks, dome, sockets, *_ = _robust_fit(_SURROUND_TERMS, beside_nose, shifts)[0].tolist()
+        return Depth(float(bumps.min()), float(bumps.max()), cheeks, dome, sockets)
 
-    def roundness(self, moved: Field) -> float:
-        """How far the middle of the face, nose left out, has moved against the cheeks."""
-        bump, one, x, y = self._terms[0, :4]
-        terms = np.stack([-((x / _CHEEK_AT) ** 2), one, x, y])[None]
-        return float(_robust_fit(terms, self._texture * (bump < 0.1), _sideways(moved))[0, 0])
 
-
-def least(bumps: Values) -> float:
+def least(bumps: list[float]) -> float:
     """The bump nearest to none; none if the fits disagree about its side."""
-    return float(max(bumps.min(), 0) + min(bumps.max(), 0))
+    return max(min(bumps), 0) + min(max(bumps), 0)
 
 
 def _sideways(moved: Field) -> Values:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import cv2
+import numpy as np
+
 from gallery.shot import MEAN_LANDMARKS, Shot
 from kiosk.liveness.flow import IN_SHOT, cut_patch, within
 from kiosk.vision.align import cut_shot, shot_pose
 from kiosk.vision.face import Face
-from kiosk.vision.geometry import Image, Similarity, as_points, shrunk_grey
+from kiosk.vision.geometry import Image, Similarity, as_grey, as_points
 
 _SCENE_WIDTH_PX = 640
 
@@ -43,9 +46,8 @@ class Keyframe:
 
     @classmethod
     def of(cls, sight: Sight) -> "Keyframe":
-        height, width = sight.image.shape[:2]
-        scale = min(1.0, _SCENE_WIDTH_PX / width)
-        scene = shrunk_grey(sight.image, round(width * scale), round(height * scale))
+        scale = min(1.0, _SCENE_WIDTH_PX / sight.image.shape[1])
+        scene = as_grey(np.asarray(cv2.resize(sight.image, None, fx=scale, fy=scale)))
         in_scene = within(Similarity(scale, 0), shot_pose(sight.face))
         return cls(sight.time_s, sight.patch, cut_shot(sight.image, sight.face), scene, in_scene)
 

@@ -11,10 +11,12 @@ from kiosk.liveness.staging.scene import BETWEEN_EYES as ORIGIN
 from kiosk.liveness.staging.scene import EYE_DISTANCE_PX as UNIT_PX
 
 _CAMERA_DISTANCE = 8.0
-_COARSE = (CANVAS_PX // 4, CANVAS_PX // 4)
+_COARSE = (CANVAS_PX // 8, CANVAS_PX // 8)
 # Paper goes on straight beyond this angle, so that it never curls behind itself.
 _STEEPEST_RAD = 0.75
-_INVERSION_ROUNDS = 12
+_INVERSION_ROUNDS = 10
+# Tilted paper looks smaller than it is, so each correction falls short unless stretched.
+_STRIDE = 1.3
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ def held(sheet: Layer, pose: SheetPose) -> Layer:
     x, y = want_x.copy(), want_y.copy()
     for _ in range(_INVERSION_ROUNDS):
         seen_x, seen_y = _project(x, y, pose)
-        x, y = np.clip(x + want_x - seen_x, -3, 3), np.clip(y + want_y - seen_y, -3, 3)
+        x = (x + _STRIDE * (want_x - seen_x)).clip(-3, 3)
+        y = (y + _STRIDE * (want_y - seen_y)).clip(-3, 3)
     from_x, from_y = (
         np.asarray(cv2.resize(axis * UNIT_PX + origin, (CANVAS_PX, CANVAS_PX)), np.float32)
         for axis, origin in ((x, ORIGIN.real), (y, ORIGIN.imag))
