@@ -46,7 +46,7 @@ class Reason(StrEnum):
     NOT_CONFIRMED = (
         "not_confirmed",
         "like a member, but not enough",
-        "If this was the member, add shots of how they look now.",
+        "If this was the member, add fresh shots with `kiosk enroll --add`.",
     )
     NEAR_TIE = (
         "near_tie",
@@ -95,8 +95,7 @@ class Reason(StrEnum):
         "the time is not known for sure",
         "Connect the network, or confirm the time with `kiosk clock`.",
     )
-    LOCKDOWN = "lockdown", "the door is in lockdown", "Lift it with `kiosk lockdown`."
-    ENROLLING = "enrolling", "an enrolment was under way", "Try again when it has finished."
+    LOCKDOWN = "lockdown", "the door is in lockdown", "Lift it with `kiosk lockdown off`."
 
     # PIN and card
     PIN_REQUIRED = (

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from kiosk.commands._period import check_period, since_option, until_option
+from kiosk.errors import KioskError
 from kiosk.site import Site, pass_site
 from kiosk.text import printable
 
@@ -20,17 +21,19 @@ def command(site: Site, page: Path, since: float | None, until: float | None) ->
     It shows entries by day and hour, refusals by reason, alarms, outages, and members whose
     scores are sinking. The page names people, so share it with care.
     """
+    from kiosk.backup.output import private_output
     from kiosk.events.log import EventLog
     from kiosk.events.query import Filter
     from kiosk.events.record import load_names
     from kiosk.events.report.page import render_report
-    from kiosk.files import private_file
 
     check_period(since, until)
     # Also keeps a slip of the keyboard from overwriting a database or a backup.
     if page.suffix.lower() not in (".html", ".htm"):
         raise click.UsageError("The report's file name must end in .html.")
-    with private_file(page) as file, EventLog(site.events_path) as log:
+    if not page.parent.is_dir():
+        raise KioskError(f"There is no folder {page.parent}.")
+    with private_output(page) as file, EventLog(site.events_path) as log:
         names = load_names(site.gallery_path)
         file.write(render_report(log, names, Filter(since=since, until=until)).encode())
     click.echo(printable(f"Wrote {page}."))

@@ -67,7 +67,7 @@ class TablePrinter:
 
     def _cells(self, record: Record) -> tuple[str, ...]:
         time = _wall_time(record)
-        if not record["clock_trusted"]:
+        if not (record["clock_trusted"] or record["replayed"]):
             time += "?"
             self._notes["?"] = _UNSURE_TIME
         if record["explanation"] and record["remedy"]:

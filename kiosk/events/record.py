@@ -17,7 +17,7 @@ from kiosk.text import printable
 _WORDING: dict[str | None, tuple[str | None, str | None]] = {
     reason.value: (reason.words, reason.remedy or None) for reason in Reason
 }
-_ENDINGS = (Kind.RECOVERED, Kind.ALARM_CLEARED)
+_NOTHING_TO_REMEDY = (Kind.RECOVERED, Kind.ALARM_CLEARED, Kind.ERASED)
 
 
 class Record(TypedDict):
@@ -76,7 +76,7 @@ def records(rows: Iterable[Row], names: Mapping[str, str]) -> Iterator[Record]:
             "person": names.get(row.person_id or ""),
             "reason": row.reason,
             "explanation": explanation,
-            "remedy": None if row.kind in _ENDINGS else remedy,
+            "remedy": None if row.kind in _NOTHING_TO_REMEDY else remedy,
             "esm": row.esm,
             "ds": row.ds,
             "nearest": names.get(row.nearest_id or ""),

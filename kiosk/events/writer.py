@@ -84,6 +84,13 @@ class EventWriter:
         )
 
     def _run(self) -> None:
+        try:
+            self._write_until_closed()
+        except Exception:
+            self.problem = Reason.LOG_UNWRITABLE  # a dead thread must not pass for a healthy log
+            raise
+
+    def _write_until_closed(self) -> None:
         closing = False
         while not closing:
             closing = self._closing

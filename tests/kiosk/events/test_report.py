@@ -81,7 +81,7 @@ def test_no_file_is_harmed_by_a_failure(site, kiosk, tmp_path):
     site.events_path.write_bytes(b"rubbish" * 1000)
     (tmp_path / "door.html").write_text("last week")
     assert ".html" in kiosk("report", site.events_path, status=2).stderr
-    assert "Cannot write" in kiosk("report", tmp_path / "no" / "door.html", status=1).stderr
+    assert "no folder" in kiosk("report", tmp_path / "no" / "door.html", status=1).stderr
     assert "damaged" in kiosk("report", tmp_path / "door.html", status=1).stderr
     assert [path.read_text() for path in tmp_path.iterdir()] == ["last week"]
 
