@@ -24,6 +24,7 @@ _PRAGMAS = (
     "cache_spill = OFF",  # the door can go on reading until a large write commits
 )
 _COPY_STEP_PAGES = 4096
+_AUDIT_ROWS = 64
 _UNWRITABLE = {
     sqlite3.SQLITE_FULL: "the disk is full. Free some space",
     sqlite3.SQLITE_READONLY: "it is read-only. Check the disk, or use sudo",
@@ -42,7 +43,7 @@ class Database:
         self._wait_s = wait_s
         self._lock = threading.RLock()
         with self._plain_errors():
-            self._connection, self._inode = self._connect()
+            self._connection, self._identity = self._connect()
 
     def close(self) -> None:
         with self._lock:
@@ -87,6 +88,13 @@ class Database:
         if self.value("PRAGMA integrity_check(1)") != "ok" or self.run("PRAGMA foreign_key_check"):
             raise self.damaged("its tables do not add up")
 
+    def read_through(self, table: str) -> None:
+        """Meet any damage in a table's rows, a few at a time so that no writer is kept waiting."""
+        sql = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_AUDIT_ROWS}"
+        last = 0
+        while rows := self.run(sql, last):
+            last = rows[-1][0]
+
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy, in steps so that the door is never kept waiting."""
         path.touch(0o600)
@@ -105,14 +113,18 @@ class Database:
         with self._lock, self._plain_errors():
             if not self._connection.in_transaction and self._is_replaced():
                 stale = self._connection
-                self._connection, self._inode = self._connect()
+                self._connection, self._identity = self._connect()
                 stale.close()
             yield self._connection
 
+    def _identify(self) -> tuple[int, bool]:
+        # A connection made while the disk was read-only stays so, and has to be made again.
+        return self.path.stat().st_ino, os.access(self.path, os.W_OK)
+
     def _is_replaced(self) -> bool:
         try:
-            return self.path.stat().st_ino != self._inode
-        except FileNotFoundError:
+            return self._identify() != self._identity
+        except OSError:
             return True
 
     @contextmanager
@@ -121,17 +133,17 @@ class Database:
             yield
         except sqlite3.ProgrammingError:
             raise
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # quoting a garbled schema
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
             if code not in _UNWRITABLE:
                 raise self.damaged(error) from error
             raise GalleryUnwritable(f"Cannot use {self.path}: {_UNWRITABLE[code]}.") from error
 
-    def _connect(self) -> tuple[sqlite3.Connection, int]:
+    def _connect(self) -> tuple[sqlite3.Connection, tuple[int, bool]]:
         try:
             if self._create and not self.path.exists():
                 _create(self.path)
-            status = self.path.stat()
+            identity, mode = self._identify(), self.path.stat().st_mode
         except OSError as error:
             raise GalleryUnwritable(f"Cannot use {self.path}: {error.strerror}.") from error
         if not os.access(self.path, os.R_OK):
@@ -144,10 +156,10 @@ class Database:
         except BaseException:
             connection.close()
             raise
-        if status.st_mode & 0o077:  # copied in by hand
+        if mode & 0o077:  # copied in by hand
             with suppress(OSError):
-                self.path.chmod(status.st_mode & 0o700)
-        return connection, status.st_ino
+                self.path.chmod(mode & 0o700)
+        return connection, identity
 
     def _prepare(self, connection: sqlite3.Connection) -> None:
         if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:

@@ -56,6 +56,15 @@ class Store(PeopleTables, ShotTables):
     def check(self) -> None:
         """Read the whole file, and raise `GalleryUnreadable` if any of it is damaged."""
         self.database.check()
+        self.people()
+        self.calendar()
+
+    def audit(self) -> None:
+        """Nearly as thorough as `check`, without locking out writers for as long as it takes."""
+        for table in ("consents", "credentials", "shots", "templates"):
+            self.database.read_through(table)
+        self.people()
+        self.calendar()
 
     def enrol(
         self,

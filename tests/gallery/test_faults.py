@@ -1,0 +1,112 @@
+import random
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+
+from gallery import database
+from gallery.errors import GalleryError, GalleryUnreadable, GalleryUnwritable
+from gallery.records import Terms
+from gallery.schema import MIGRATIONS
+from gallery.store import Store
+from tests.gallery.support import CONSENT, enrol_noise, full_disk, reachable_folder, read_only
+
+
+@pytest.fixture
+def path():
+    with reachable_folder() as folder:
+        with Store(folder / "gallery.db") as store:
+            store.set_terms(enrol_noise(store, "Ada").id, Terms(suspended="suspended"))
+        yield store.path
+
+
+def set_version(path, version):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute(f"PRAGMA user_version = {version}")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: b"not a database" * 100,
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:8192] + bytes(len(data) - 8192),
+        lambda data: data.replace(b'{"suspended"', b'{"suspendex"'),
+    ],
+)
+@pytest.mark.parametrize("look", [Store.check, Store.audit])
+def test_a_damaged_file_is_kept_and_the_way_back_named(path, damage, look):
+    damaged = damage(path.read_bytes())
+    path.write_bytes(damaged)
+    with pytest.raises(GalleryUnreadable, match="kiosk restore"), Store(path) as store:
+        look(store)
+    assert path.read_bytes() == damaged
+
+
+def test_random_damage_never_escapes_as_another_error(path):
+    sound, rng, refused = path.read_bytes(), random.Random(0), 0
+    used = [place for place, byte in enumerate(sound) if byte]
+    for _ in range(300):
+        data = bytearray(sound)
+        for place in rng.sample(used, 10):
+            data[place] = rng.randrange(256)
+        path.write_bytes(data)
+        refused += 1
+        with suppress(GalleryError), Store(path) as store:
+            store.people(), store.calendar(), list(store.cached_templates("k"))
+            refused -= 1
+    assert refused > 10
+
+
+def test_a_newer_format_is_left_alone(path):
+    set_version(path, len(MIGRATIONS) + 1)
+    before = path.read_bytes()
+    with pytest.raises(GalleryUnreadable, match="Install the later release"):
+        Store(path)
+    assert path.read_bytes() == before
+
+
+def test_an_older_format_is_migrated_once(path, monkeypatch):
+    step = ["ALTER TABLE people ADD COLUMN badge TEXT DEFAULT 'blue'"]
+    monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, step])
+    for _ in range(2):
+        with Store(path) as store:
+            assert store.database.run("SELECT name, badge FROM people") == [("Ada", "blue")]
+
+
+def test_a_failed_migration_changes_nothing(path, monkeypatch):
+    before = path.read_bytes()
+    monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, ["DELETE FROM shots"], ["nonsense"]])
+    with pytest.raises(GalleryError):
+        Store(path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("fault", [lambda folder: full_disk(), read_only])
+def test_a_full_or_read_only_disk_can_still_be_read(path, fault):
+    with fault(path.parent), Store(path) as store:
+        store.cache_templates("new", [(1, b"cannot be kept")])
+        with pytest.raises(GalleryUnwritable):
+            store.enrol("Bo", CONSENT)
+        assert [person.name for person in store.people()] == ["Ada"]
+        assert len(list(store.cached_templates("k"))) == 2
+
+
+def test_a_held_file_is_busy_rather_than_damaged(path):
+    with Store(path) as holder, holder.transaction(), Store(path, wait_s=0) as other:
+        with pytest.raises(GalleryUnwritable, match="another program"):
+            other.enrol("Bo", CONSENT)
+        assert len(other.people()) == 1
+
+
+def test_200_kills_lose_no_finished_write_and_leave_no_half_made_one(tmp_path):
+    command = [sys.executable, "-m", "tests.gallery.kills", str(tmp_path / "gallery.db"), "200"]
+    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    finished, cut_short = map(int, result.stdout.split())
+    assert finished >= 200
+    assert cut_short >= 10

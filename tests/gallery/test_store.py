@@ -1,0 +1,173 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gallery.errors import GalleryError, NameTaken, NoSuchPerson
+from gallery.names import clean_name
+from gallery.records import Consent, PackedShot, Terms
+from gallery.store import Store
+from tests.gallery.drawn_faces import drawn_shot
+from tests.gallery.support import CONSENT, enrol_noise, noise
+
+NEW_SHOT = PackedShot(b"new", bytes(40))
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "gallery.db") as store:
+        yield store
+
+
+def test_a_person_comes_back_with_consent_and_shot(store):
+    shot = drawn_shot(1)
+    person = store.enrol("Ada", CONSENT, [shot])
+    with Store(store.path) as again:
+        assert again.people() == [person]
+        assert again.consents(person.id) == [CONSENT]
+        loaded = again.load_shot(*again.shot_ids()[person.id])
+    assert np.abs(loaded.crop.astype(int) - shot.crop).mean() < 1
+    assert np.array_equal(loaded.landmarks, shot.landmarks)
+
+
+@pytest.mark.parametrize("text", ["", "  \n", "\u200b"])
+def test_nobody_is_enrolled_and_no_shot_added_without_consent(store, text):
+    with pytest.raises(GalleryError, match="consent text is empty"):
+        store.enrol("Ada", Consent(text, "owner"))
+    person = store.enrol("Ada", CONSENT)
+    with pytest.raises(GalleryError, match="consent text is empty"):
+        store.add_shots(person.id, Consent(text, "owner"), [NEW_SHOT])
+    assert store.people() == [person]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["=1+1 <b>O'Neil", "../../etc/passwd", "李小龍", "علی\u200cرضا", "\x1b[31mRed", "%", "a\0b"],
+)
+def test_any_name_stays_text(store, name):
+    store.enrol(name, CONSENT)
+    assert store.require(name).name == name
+    assert [path.name for path in store.path.parent.iterdir()] == ["gallery.db"]
+
+
+@pytest.mark.parametrize(
+    "spelling", ["Zoe\u0308 Ash", " zoë\u00a0 ASH\r\n", "Zo\udcc3\udcab Ash", "Ｚoë Ash"]
+)
+def test_spellings_of_one_name_are_one_person(store, spelling):
+    person = store.enrol("Zoë Ash", CONSENT)
+    assert store.find(spelling) == person
+    assert store.find("Zoe Ash") is None
+    with pytest.raises(NameTaken):
+        store.enrol(spelling, CONSENT)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [(" ", "empty"), ("x" * 201, "the most is 200"), ("Zo\udceb", "not UTF-8")]
+)
+def test_bad_names_are_refused_with_the_cause(name, cause):
+    with pytest.raises(GalleryError, match=cause):
+        clean_name(name)
+
+
+@given(st.text(max_size=30))
+def test_cleaning_a_name_twice_changes_nothing(text):
+    name = clean_name(f"a{text}")
+    assert clean_name(name) == name
+
+
+def test_an_unknown_name_suggests_a_close_one(store):
+    store.enrol("Ada Lovelace", CONSENT)
+    for typed in ("ada", "Ada Lovelase"):
+        with pytest.raises(NoSuchPerson, match="Did you mean 'Ada Lovelace'"):
+            store.require(typed)
+
+
+def test_renaming_may_change_capitals_but_not_take_a_name(store):
+    ada, _ = store.enrol("ada", CONSENT), store.enrol("Bo", CONSENT)
+    store.rename(ada.id, "Ada")
+    with pytest.raises(NameTaken):
+        store.rename(ada.id, "bo")
+    assert [person.name for person in store.people()] == ["Ada", "Bo"]
+
+
+def test_replaced_shots_get_new_ids_and_lose_their_templates(store):
+    person = enrol_noise(store, "Ada")
+    old_ids = store.shot_ids()[person.id]
+    store.add_shots(person.id, CONSENT, [NEW_SHOT], replace=True)
+    (new_id,) = store.shot_ids()[person.id]
+    assert new_id not in old_ids
+    assert list(store.cached_templates("k", old_ids)) == []
+    assert len(store.consents(person.id)) == 2
+
+
+def test_a_pending_person_counts_only_once_approved(store):
+    person = enrol_noise(store, "Ada", pending=True)
+    assert store.shot_ids() == {}
+    assert list(store.cached_templates("k")) == []
+    store.approve(person.id)
+    assert len(store.shot_ids()[person.id]) == 2
+    assert not store.person(person.id).pending
+
+
+def test_pending_shots_displace_nothing_until_approved(store):
+    person = enrol_noise(store, "Ada")
+    before = store.shot_ids()
+    store.add_shots(person.id, CONSENT, [NEW_SHOT], pending=True, replace=True)
+    assert store.shot_ids() == before
+    store.approve(person.id, replace=True)
+    assert [store.packed_shot(each) for each in store.shot_ids()[person.id]] == [NEW_SHOT]
+
+
+def test_rejecting_erases_only_what_was_pending(store):
+    member, newcomer = enrol_noise(store, "Ada"), enrol_noise(store, "Bo", pending=True)
+    store.add_shots(member.id, CONSENT, [NEW_SHOT], pending=True)
+    store.reject(member.id)
+    store.reject(newcomer.id)
+    assert store.people() == [member]
+
+
+def test_templates_under_a_new_key_replace_the_old(store):
+    person = enrol_noise(store, "Ada")
+    first, second = store.shot_ids()[person.id]
+    store.cache_templates("new", [(first, b"rebuilt"), (999, b"of an erased shot")])
+    assert list(store.cached_templates("new", [first, second, 999])) == [(first, b"rebuilt")]
+    assert list(store.cached_templates("k")) == [(second, noise("Ada template 1"))]
+
+
+def test_one_failure_in_a_batch_spares_the_rest(store):
+    with store.transaction():
+        store.enrol("Ada", CONSENT)
+        with pytest.raises(GalleryError):
+            store.enrol("Bo", Consent("", "owner"))
+        store.enrol("Cy", CONSENT)
+    assert sorted(store.names().values()) == ["Ada", "Cy"]
+
+
+def test_an_interrupted_batch_leaves_nothing(store):
+    ada = store.enrol("Ada", CONSENT)
+    with pytest.raises(KeyboardInterrupt), store.transaction():
+        store.enrol("Bo", CONSENT)
+        store.erase(ada.id)
+        raise KeyboardInterrupt
+    store.enrol("Cy", CONSENT)
+    assert sorted(store.names().values()) == ["Ada", "Cy"]
+    assert not store.path.with_suffix(".ledger").exists()
+
+
+def test_revision_follows_other_programs_but_not_the_cache(store):
+    before = store.revision()
+    with Store(store.path) as other:
+        person = enrol_noise(other, "Ada")
+    after = store.revision()
+    store.cache_templates("new", [(1, b"rebuilt")])
+    store.activity.note(person.id)
+    assert before != after == store.revision()
+
+
+def test_every_file_is_for_its_owner_alone(tmp_path):
+    with Store(tmp_path / "new" / "gallery.db") as store:
+        store.set_terms(store.enrol("Ada", CONSENT).id, Terms(suspended="suspended"))
+    assert {path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")} == {0}
+    store.path.chmod(0o644)
+    Store(store.path).close()
+    assert store.path.stat().st_mode & 0o777 == 0o600

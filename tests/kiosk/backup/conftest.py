@@ -1,0 +1,3 @@
+from tests.kiosk.people.conftest import kiosk, site, store
+
+__all__ = ["kiosk", "site", "store"]
