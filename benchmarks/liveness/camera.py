@@ -13,6 +13,7 @@ from kiosk.vision.geometry import Image
 
 Scene = Callable[[float], Layer]
 
+_SHIRT = 90
 _GRAIN = np.random.default_rng(0).standard_normal((FRAME_SIZE[1] + 64, FRAME_SIZE[0] + 64))
 _GRAIN = _GRAIN.astype(np.float32)
 
@@ -28,6 +29,24 @@ class Wobble:
     def __call__(self, time_s: float) -> float:
         swing = sum(math.sin(speed * time_s + phase) for speed, phase in self._waves) / 2
         return self._reach * min(max(swing, -1), 1)
+
+
+def _room(rng: np.random.Generator) -> Image:
+    """Half of the walls have door frames and pictures, which must not be taken for screens."""
+    room = wall(rng)
+    for _ in range(rng.choice([0, 3])):
+        left, right = 320 - rng.integers(70, 300), 320 + rng.integers(70, 300)
+        top, bottom = rng.integers(-50, 120), rng.integers(400, 800)
+        shade, width = rng.integers(10, 240), rng.integers(3, 25)
+        cv2.rectangle(room, (left, top), (right, bottom), int(shade), int(width))
+    return room
+
+
+def _with_body(room: Image, eyes_at: complex, eye_distance_px: float) -> Image:
+    """Shoulders and a trunk below the face, or below whatever is held before it."""
+    centre = (eyes_at.real, eyes_at.imag + 9.7 * eye_distance_px)
+    size = (7 * eye_distance_px, 16 * eye_distance_px)
+    return cv2.ellipse(room.copy(), (centre, size, 0), _SHIRT, cv2.FILLED, cv2.LINE_AA)
 
 
 @dataclass(frozen=True)
@@ -47,7 +66,7 @@ class Camera:
         self, scene: Scene, seconds: float, rng: np.random.Generator, shake: float = 1.0
     ) -> Iterator[Frame]:
         """`shake` is 1 for someone standing; a waved print takes 3 or more."""
-        behind = wall(rng)
+        behind = _room(rng)
         x, y, zoom, roll, gain = (
             Wobble(rng, reach * shake) for reach in (0.1, 0.05, 0.03, 2.0, 0.04)
         )
@@ -55,7 +74,8 @@ class Camera:
             time_s = index / self.frames_a_second
             eyes_at = complex(320, 210) + complex(x(time_s), y(time_s)) * self.eye_distance_px
             size_px = self.eye_distance_px * (1 + zoom(time_s))
-            picture = scene(time_s).placed(eyes_at, size_px, roll(time_s)).over(behind)
+            picture = _with_body(behind, eyes_at, size_px)
+            picture = scene(time_s).placed(eyes_at, size_px, roll(time_s)).over(picture)
             yield Frame(self._recorded(picture, 1 + gain(time_s), rng), time_s)
 
     def _recorded(self, picture: Image, gain: float, rng: np.random.Generator) -> Image:

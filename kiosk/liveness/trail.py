@@ -80,6 +80,10 @@ class Trail:
         self._last: Sight | None = None
         self._measured_s = float("-inf")
 
+    @property
+    def oldest(self) -> Keyframe:
+        return self._tracks[0].start
+
     def add(self, sight: Sight) -> None:
         tracks = self._tracks
         while tracks and sight.time_s - tracks[0].start.time_s > _LONGEST_TURN_S:
