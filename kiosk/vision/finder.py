@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from kiosk.site import Site
 
 # The narrowest face sought, as a share of the picture's mean side: 80 px in a 640×480 frame.
-USUAL_SHARE = 1 / 7
+_USUAL_SHARE = 1 / 7
 _SMALL_SHARE = 1 / 20
 # Narrower than this, a face is too poor even to be ranked.
 _NARROWEST_PX = 36
@@ -28,8 +28,8 @@ TILTS_RAD = (-0.45, 0.45)
 _MAX_ROLL_RAD = 1.0
 _MAX_PROPOSALS = 12
 # Eye distances that portraits have, as shares of the shorter side.
-_PORTRAIT_SHARES = (0.4, 0.18, 0.27, 0.55)
-_CENTRAL = 0.3
+_PORTRAIT_SHARES = (0.18, 0.38, 0.27, 0.55)
+_EYES_TO_WIDTH = 2.5
 
 # Log-odds from the refiner.
 _PLAUSIBLE = 1.0
@@ -47,16 +47,21 @@ class FaceFinder:
         self.name = self._detector.name
 
     def find(self, image: Image) -> list[Face]:
-        """The faces in a still, largest first. Tries harder before giving up."""
-        faces = self.search(image)
-        if not any(_off_centre(face, image.shape) < _CENTRAL for face in faces):
-            faces += self._in_the_middle(image, faces)
-        faces = (
-            faces
-            or self.search(image, tilt_rad=TILTS_RAD[0])
-            or self.search(image, tilt_rad=TILTS_RAD[1])
-            or self.search(image, share=_SMALL_SHARE)
-        )
+        """The faces in a still, largest first. Tries harder before giving up.
+
+        In a portrait, faces under half the subject's size are not sought, which saves most of the
+        detector's work.
+        """
+        if sitter := self._in_the_middle(image):
+            share = _EYES_TO_WIDTH * sitter.eye_distance_px / 2 / _mean_side(image)
+            faces = [sitter, *self.search(image, [sitter], share=max(share, _USUAL_SHARE))]
+        else:
+            faces = (
+                self.search(image)
+                or self.search(image, tilt_rad=TILTS_RAD[0])
+                or self.search(image, tilt_rad=TILTS_RAD[1])
+                or self.search(image, share=_SMALL_SHARE)
+            )
         return sorted(faces, key=lambda face: -face.eye_distance_px)
 
     def subject(self, image: Image) -> Face | None:
@@ -68,7 +73,7 @@ class FaceFinder:
         known: Sequence[Face] = (),
         *,
         tilt_rad: float = 0.0,
-        share: float = USUAL_SHARE,
+        share: float = _USUAL_SHARE,
     ) -> list[Face]:
         """One pass of the detector: the faces other than those `known`."""
         found: list[Face] = []
@@ -100,7 +105,7 @@ class FaceFinder:
 
     def _propose(self, image: Image, tilt_rad: float, share: float) -> list[Proposal]:
         height, width = image.shape[:2]
-        shrink = max(share * math.sqrt(width * height), _NARROWEST_PX) / SMALLEST_FACE_PX
+        shrink = max(share * _mean_side(image), _NARROWEST_PX) / SMALLEST_FACE_PX
         size = round(width / shrink), round(height / shrink)
         if min(size) < SMALLEST_FACE_PX / 2:
             return []
@@ -116,17 +121,19 @@ class FaceFinder:
             for left, right, support in best[:_MAX_PROPOSALS]
         ]
 
-    def _in_the_middle(self, image: Image, known: Sequence[Face]) -> list[Face]:
-        """A portrait's face that the detector missed: cropped tight, tilted, or under a cap."""
+    def _in_the_middle(self, image: Image) -> Face | None:
+        """A portrait's face, even if a tight crop, a tilt or a cap would defeat the detector."""
         height, width = image.shape[:2]
         for share in _PORTRAIT_SHARES:
             half = share * min(width, height) / 2
             between_eyes = complex(width / 2, height / 2 - half / 2)
             guess = self._average_face(between_eyes - half, between_eyes + half)
-            face = self._settle(image, guess, support=-_SURE / 2)
-            if face and not face.is_among(known):
-                return [face]
-        return []
+            rough = self._refiner.refine(image, guess)
+            if rough.confidence > -_SURE / 2 and (
+                face := self._settle(image, as_points(rough.landmarks), support=-_SURE / 2)
+            ):
+                return face
+        return None
 
     def _settle(self, image: Image, guess: Points, support: float) -> Face | None:
         face = self._refiner.refine(image, guess)
@@ -142,19 +149,19 @@ class FaceFinder:
         return face if credible else None
 
 
+def _mean_side(image: Image) -> float:
+    return math.sqrt(image.shape[0] * image.shape[1])
+
+
 def subject_of(faces: Sequence[Face], shape: tuple[int, ...]) -> Face | None:
     """Whom a photo of this shape is of: the face that is both large and near the middle."""
+    middle = complex(shape[1], shape[0]) / 2
 
     def prominence(face: Face) -> float:
-        return face.eye_distance_px / (1 + 4 * _off_centre(face, shape) ** 2)
+        off_centre = abs(face.centre - middle) / abs(middle)
+        return face.eye_distance_px / (1 + 4 * off_centre**2)
 
     return max(faces, key=prominence, default=None)
-
-
-def _off_centre(face: Face, shape: tuple[int, ...]) -> float:
-    """0 in the middle of the picture, 1 in a corner."""
-    middle = complex(shape[1], shape[0]) / 2
-    return abs(face.centre - middle) / abs(middle)
 
 
 def open_finder(site: "Site") -> FaceFinder:
