@@ -60,8 +60,8 @@ class Loop:
 
     def _poll(self) -> None:
         parts = self._parts
-        if not parts.door.alive:
-            raise KioskError("The door's pins have stopped answering.")
+        if failure := parts.door.failure:
+            raise KioskError(f"The door's pins have stopped answering: {failure.strerror}.")
         parts.members.refresh()
         damaged = parts.members.damage is not None
         parts.reporter.set_fault("gallery", Reason.GALLERY_DAMAGED if damaged else None)

@@ -82,7 +82,7 @@ class Members:
         """Damage can sit in pages that loading the templates never reads."""
         try:
             with Store(self._path) as store:
-                store.check()
+                store.audit()
         except GalleryUnreadable as error:
             self._note_damage(error)
         except GalleryError as error:

@@ -69,7 +69,7 @@ def start_parts(stack: ExitStack, site: Site, *, replayed: bool) -> Parts:
     # Before the gallery, which may take a while to rebuild: the exit button must work meanwhile.
     door = _start_door(stack, site, buttons)
     lockdown = Lockdown(site.state_dir)
-    access = stack.enter_context(Access(site, trusted_clock, reporter.record))
+    access = stack.enter_context(Access(site, trusted_clock, reporter.record, replayed=replayed))
     keeper = Doorkeeper(door, access, lockdown, reporter)
     keypads = stack.enter_context(
         Keypads(

@@ -48,6 +48,7 @@ class Door:
         self._heartbeat_s = time.monotonic()
         self._thread = threading.Thread(target=self._run, name="door", daemon=True)
         self.alarms: frozenset[Reason] = frozenset()
+        self.failure: OSError | None = None
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -81,10 +82,6 @@ class Door:
         return self._latch.door_open
 
     @property
-    def alive(self) -> bool:
-        return self._thread.is_alive()
-
-    @property
     def responsive(self) -> bool:
         return time.monotonic() - self._heartbeat_s < 3 * HEARTBEAT_S
 
@@ -95,13 +92,19 @@ class Door:
             self._bell_push.send(b"\0")
 
     def _run(self) -> None:
-        with closing(self._pins):
-            while self._running:
-                self._heartbeat_s = time.monotonic()
-                wait_s = min(self._step(self._heartbeat_s) - time.monotonic(), HEARTBEAT_S)
-                sources = [self._bell.fileno(), *self._pins.edge_fds]
-                if sources[0] in select.select(sources, [], [], max(wait_s, 0))[0]:
-                    self._bell.recv(4096)
+        try:
+            with closing(self._pins):
+                while self._running:
+                    self._heartbeat_s = time.monotonic()
+                    self._wait(self._step(self._heartbeat_s))
+        except OSError as error:
+            self.failure = error
+
+    def _wait(self, deadline_s: float) -> None:
+        wait_s = min(max(deadline_s - time.monotonic(), 0), HEARTBEAT_S)
+        bell = self._bell.fileno()
+        if bell in select.select([bell, *self._pins.edge_fds], [], [], wait_s)[0]:
+            self._bell.recv(4096)
 
     def _step(self, now_s: float) -> float:
         """Bring the outputs up to date, and return when they next need it."""

@@ -19,6 +19,7 @@ def _note_path(runtime_dir: Path) -> Path:
 def noting_pins(runtime_dir: Path, pins: PinSettings) -> Iterator[None]:
     """Leave word of the pins in use: by the time of a crash the settings may name others."""
     with suppress(OSError):
+        runtime_dir.mkdir(mode=0o700, exist_ok=True)
         _note_path(runtime_dir).write_bytes(msgspec.json.encode(pins))
     yield
     with suppress(OSError):

@@ -1,0 +1,1 @@
+from tests.kiosk.rig.fixtures import bench, films  # noqa: F401

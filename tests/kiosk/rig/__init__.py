@@ -1,0 +1,1 @@
+"""Runs the real `kiosk` as a process, with stand-ins for the Pi's pins, camera and clock."""

@@ -1,0 +1,111 @@
+"""A stand-in for gpiod's chips, as unforgiving as the kernel.
+
+A line keeps its level when it is released or its process dies, only one process can claim it, and
+an input nobody drives reads as its bias. It lives in a folder, so that processes can share it:
+`switch-N` holds the level that the outside world puts on line N, `edges` is a pipe that announces
+changes, and every level that is driven goes down the pipe `probe`.
+"""
+
+import errno
+import fcntl
+import os
+import select
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+from gpiod.line import Bias, Direction, Value
+
+# As on a Pi 5 with an early kernel: the header is not on the first chip.
+CHIPS = {"gpiochip0": "gpio-brcmstb@107d508500", "gpiochip4": "pinctrl-rp1"}
+LINES = 28
+KERNEL_LINES = {7: "spi0 CS1"}
+
+
+def build(folder):
+    for name, label in CHIPS.items():
+        (folder / name).write_text(label)
+    for line in range(LINES):
+        (folder / f"claim-{line}").touch()
+    os.mkfifo(folder / "edges")
+    os.mkfifo(folder / "probe")
+
+
+def _claim(folder, line):
+    claim = os.open(folder / f"claim-{line}", os.O_RDONLY)
+    try:
+        fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(claim)
+        raise OSError(errno.EBUSY, os.strerror(errno.EBUSY)) from None
+    return claim
+
+
+class Chip:
+    def __init__(self, path):
+        self._path = Path(path)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, exc_type, exc_value, traceback):
+        pass
+
+    def get_info(self):
+        return SimpleNamespace(label=self._path.read_text(), num_lines=LINES)
+
+    def get_line_info(self, line):
+        if line in KERNEL_LINES:
+            return SimpleNamespace(used=True, consumer=KERNEL_LINES[line])
+        try:
+            os.close(_claim(self._path.parent, line))
+        except OSError:
+            return SimpleNamespace(used=True, consumer="stringface-kiosk")
+        return SimpleNamespace(used=False, consumer="")
+
+
+class LineRequest:
+    def __init__(self, folder, config):
+        self._folder = folder
+        self._config = config
+        self._claims = [_claim(folder, line) for line in config]
+        self._probe = os.open(folder / "probe", os.O_RDWR)
+        self.fd = os.open(folder / "edges", os.O_RDWR)
+        for line, settings in config.items():
+            if settings.direction is Direction.OUTPUT:
+                self.set_value(line, settings.output_value)
+
+    def set_value(self, line, value):
+        if self._config[line].direction is not Direction.OUTPUT:
+            raise PermissionError(errno.EPERM, os.strerror(errno.EPERM))
+        level = (value is Value.ACTIVE) != self._config[line].active_low
+        os.write(self._probe, f"{time.monotonic()} {line} {level:d}\n".encode())
+
+    def get_values(self, lines=None):
+        if (self._folder / "failed").exists():
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
+        return [self._value(line) for line in lines]
+
+    def _value(self, line):
+        settings = self._config[line]
+        try:
+            level = (self._folder / f"switch-{line}").read_text() == "1"
+        except FileNotFoundError:
+            level = settings.bias is Bias.PULL_UP
+        return Value.ACTIVE if level != settings.active_low else Value.INACTIVE
+
+    def wait_edge_events(self, timeout=None):
+        return bool(select.select([self.fd], [], [], timeout)[0])
+
+    def read_edge_events(self, max_events=None):
+        """Blocks when there is none, like the real one."""
+        return list(os.read(self.fd, max_events or 64))
+
+    def release(self):
+        for descriptor in (*self._claims, self._probe, self.fd):
+            os.close(descriptor)
+
+
+def request_lines(path, config, consumer=None, event_buffer_size=None, output_values=None):
+    assert Path(path).read_text().startswith("pinctrl"), "not the header's chip"
+    return LineRequest(Path(path).parent, config)

@@ -1,0 +1,98 @@
+import re
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from kiosk.errors import KioskError
+from kiosk.settings.reading import read_settings
+from kiosk.settings.schema import Pin, Settings
+
+ROOT = Path(__file__).parents[2]
+TEMPLATE = ROOT / "systemd" / "settings.yaml"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        path = tmp_path / "settings.yaml"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_settings(path)
+
+    return read
+
+
+def setting_names():
+    for name, value in msgspec.to_builtins(Settings()).items():
+        yield from (f"{name}.{key}" for key in value) if isinstance(value, dict) else [name]
+
+
+def test_the_defaults_are_safe(read):
+    settings = read("")
+    assert settings == Settings() == read_settings(TEMPLATE)
+    assert settings.liveness
+    assert not settings.pins.wired()
+
+
+def test_the_template_shows_every_setting_with_its_true_default(read):
+    switched_on = re.sub(r"(?m)^#(?!#)", "", TEMPLATE.read_text())
+    assert read(switched_on).pins.wired()["exit_button"] == Pin(gpio=23, active="low")
+    assert read(re.sub(r"(?m)^.*# example.*$", "", switched_on)) == Settings()
+    for name in setting_names():
+        assert re.search(rf"(?m)^ *{name.rpartition('.')[2]}:", switched_on), name
+
+
+def test_every_setting_is_documented():
+    page = (ROOT / "docs" / "settings.md").read_text()
+    assert [name for name in setting_names() if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(read, encoding):
+    settings = read("# café\r\nliveness: off\r\ndoor:\r\n  unlock_s: '3'\r\n".encode(encoding))
+    assert (settings.liveness, settings.door.unlock_s) == (False, 3)
+
+
+def test_a_leading_zero_is_not_octal(read):
+    assert read("pins: {green: 017}").pins.green == 17
+
+
+def test_a_relative_model_is_beside_the_settings(read, tmp_path):
+    assert read("detector_model: net.onnx").detector_model == str(tmp_path / "net.onnx")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("livenes: off", "`livenes` is not a setting. Did you mean `liveness`?"),
+        ("door: {unlock: 3}", "Did you mean `door.unlock_s`?"),
+        ("door:\nunlock_s: 3", "`unlock_s` belongs indented under `door:`"),
+        ("door: {liveness: off}", "`liveness` belongs at the start of a line"),
+        ("log: {zzz: 1}", "The settings here are keep_days, max_events"),
+        ("liveness: maybe", "`liveness` is 'maybe', but must be on or off"),
+        ("door: {unlock_s: 5000}", "`door.unlock_s` is 5000, but must be a number from 0.1 up to"),
+        ("door: {unlock_s: 5 s}", "`door.unlock_s` is '5 s'"),
+        ("door: {unlock_s: .nan}", "`door.unlock_s` is nan"),
+        ("door:\n  unlock_s: 1:30", "`door.unlock_s` is '1:30'"),
+        ("camera: {rotate: 45}", "must be one of 0, 90, 180, 270"),
+        ("pins: {relay: 17}", "must be {gpio: 17, active: high} or"),
+        (
+            "pins: {relay: {gpio: 17}}",
+            "`pins.relay.active` is missing. It must be one of high, low",
+        ),
+        ("pins: {green: 5, red: 5}", "green and red both use GPIO 5"),
+        ("door: {press_to_scan: on}", "set pins.scan_button"),
+        ('door: {alarm_command: "say \'oh"}', "No closing quotation"),
+        ("liveness: on\nliveness: off", "line 2: `liveness` is set twice"),
+        ("door:\n\tunlock_s: 3", "line 2: YAML does not allow tabs"),
+        ("liveness:off", "with a space after the colon"),
+        ("liveness: 2027-13-45", "cannot read"),
+        ("[" * 5000, "cannot read"),
+        ("#" * 200_000, "too large"),
+        (b"# caf\xe9", "Save it as UTF-8"),
+    ],
+    ids=lambda value: ascii(value[:30]),
+)
+def test_a_mistake_is_named_with_its_fix(read, text, message):
+    with pytest.raises(KioskError, match=re.escape(message)):
+        read(text)
