@@ -10,6 +10,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ _PRAGMAS = (
     "cache_spill = OFF",  # the door can go on reading until a large write commits
 )
 _COPY_STEP_PAGES = 4096
+_COPY_TRIES = 10
 _AUDIT_ROWS = 64
 _UNWRITABLE = {
     sqlite3.SQLITE_FULL: "the disk is full. Free some space",
@@ -98,8 +100,15 @@ class Database:
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy, in steps so that the door is never kept waiting."""
         path.touch(0o600)
+        steps = count(1)
+
+        def give_up_if_outrun(status: int, remaining: int, pages: int) -> None:
+            # SQLite starts the copy again whenever another program writes.
+            if next(steps) > _COPY_TRIES * (pages // _COPY_STEP_PAGES + 10):
+                raise GalleryError("The gallery keeps changing. Try again at a quieter time.")
+
         with self._session() as connection, closing(sqlite3.connect(path)) as copy:
-            connection.backup(copy, pages=_COPY_STEP_PAGES)
+            connection.backup(copy, pages=_COPY_STEP_PAGES, progress=give_up_if_outrun)
 
     def damaged(self, cause: object) -> GalleryUnreadable:
         return GalleryUnreadable(

@@ -61,7 +61,8 @@ def _install(site: Site, scratch: Path) -> Restored:
         hand_over(site.state_dir)  # a running daemon opens the new files at once
         _swap(incoming, site.gallery_path, aside)
     if takes_log:
-        _swap(scratch / archive.EVENTS, site.events_path, aside)
+        with _without_log_writers(site.events_path):
+            _swap(scratch / archive.EVENTS, site.events_path, aside)
     return Restored(
         people=len(names),
         left_out=sorted(name for each, name in present_names.items() if each not in names),
@@ -94,6 +95,15 @@ def _without_writers(gallery_path: Path) -> Iterator[dict[str, str]]:
                 held.enter_context(store.database.transaction())
                 names = store.names()
         yield names
+
+
+@contextmanager
+def _without_log_writers(events_path: Path) -> Iterator[None]:
+    with ExitStack() as held:
+        if events_path.exists():
+            with suppress(LogError):
+                held.enter_context(held.enter_context(EventLog(events_path)).transaction())
+        yield
 
 
 def _takes_log(incoming: Path, present: Path) -> bool:

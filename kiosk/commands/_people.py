@@ -39,16 +39,20 @@ def confirm(question: str, yes: bool) -> None:
 
 
 def read_secret(label: str, *, twice: bool = False) -> str:
-    """From a terminal without echo, or the first line of stdin. Arguments would show in `ps`."""
+    """From a terminal without echo, or the first line of stdin. Arguments would show in `ps`.
+
+    Its spacing is made plain, since nobody can see a stray space in a hidden secret.
+    """
     if sys.stdin.isatty():
-        return str(click.prompt(label, hide_input=True, confirmation_prompt=twice, err=True))
-    try:
-        line = sys.stdin.buffer.readline(_LONGEST_SECRET_LINE).decode("utf-8-sig").rstrip("\r\n")
-    except UnicodeDecodeError:
-        raise KioskError(f"{label} on standard input must be UTF-8 text.") from None
-    if not line:
+        line = click.prompt(label, hide_input=True, confirmation_prompt=twice, err=True)
+    else:
+        try:
+            line = sys.stdin.buffer.readline(_LONGEST_SECRET_LINE).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise KioskError(f"{label} on standard input must be UTF-8 text.") from None
+    if not line.strip():
         raise KioskError(f"{label} needed: run this in a terminal, or give it on standard input.")
-    return line
+    return " ".join(line.split())
 
 
 def listed(names: Sequence[str]) -> str:

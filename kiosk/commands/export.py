@@ -17,7 +17,7 @@ from kiosk.site import Site, pass_site
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @pass_site
 def command(site: Site, /, name: str, file: Path | None, force: bool) -> None:
-    """Write all that is held about a person to a zip file, to give to them."""
+    """Write all that is held about a person to a zip file."""
     from kiosk.backup.output import check_output, private_output
     from kiosk.backup.personal import export_person
 

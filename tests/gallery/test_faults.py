@@ -1,3 +1,4 @@
+import itertools
 import random
 import sqlite3
 import subprocess
@@ -110,3 +111,19 @@ def test_200_kills_lose_no_finished_write_and_leave_no_half_made_one(tmp_path):
     finished, cut_short = map(int, result.stdout.split())
     assert finished >= 200
     assert cut_short >= 10
+
+
+def test_a_copy_that_writers_keep_outrunning_gives_up(path, tmp_path, monkeypatch):
+    with Store(path) as store, Store(path) as other:
+        other.database.run("PRAGMA synchronous = OFF")
+
+        def steps_with_a_write_after_each(start):
+            for step in itertools.count(start):
+                other.rename(ada, f"Ada {step}")
+                yield step
+
+        ada = other.require("Ada").id
+        monkeypatch.setattr(database, "_COPY_STEP_PAGES", 8)
+        monkeypatch.setattr(database, "count", steps_with_a_write_after_each)
+        with pytest.raises(GalleryError, match="keeps changing"):
+            store.database.copy_to(tmp_path / "copy.db")

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from gallery.copies import scratch_folder
 from gallery.store import Store
 from kiosk.backup import cipher
 from kiosk.backup.saving import back_up
@@ -48,7 +49,7 @@ def test_a_fresh_device_gets_people_log_and_settings(kiosk, backup, tmp_path, st
     fresh = "--state", tmp_path / "fresh"
     for _ in range(3 * started_before):
         kiosk("clock", "--confirm", *fresh)
-    kiosk("restore", backup, *fresh, stdin="\ufeffcre\u0300me bru\u0302le\u0301e at noon\r\n")
+    kiosk("restore", backup, *fresh, stdin="\ufeffcre\u0300me bru\u0302le\u0301e at\u00a0noon \r\n")
     settings = "--config", tmp_path / "fresh" / "settings-from-backup.yaml"
     assert kiosk.people(*fresh, *settings) == kiosk.people()
     assert [row["event"] for row in kiosk.rows("log", *fresh)] == ["card_changed", "restored"]
@@ -147,6 +148,13 @@ def test_a_good_backup_is_never_replaced_by_a_bad_one(kiosk, backup, site):
     site.gallery_path.unlink()
     assert "Nobody is enrolled" in kiosk.fails(*forced, stdin=PASSPHRASE)
     assert [path.read_bytes() for path in backup.parent.iterdir()] == [good]
+
+
+def test_what_a_killed_backup_left_is_cleared_by_the_next(kiosk, store, site, tmp_path):
+    (site.state_dir / "scratch-killed").mkdir()
+    with scratch_folder(site.gallery_path) as in_use:
+        kiosk("backup", tmp_path / "b", stdin=PASSPHRASE)
+        assert list(site.state_dir.glob("scratch-*")) == [in_use]
 
 
 def test_no_backup_goes_into_the_state_folder(kiosk, site):
