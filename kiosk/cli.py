@@ -18,11 +18,12 @@ from kiosk.text import printable
 
 INTERRUPTED_STATUS = 130
 
-# Read when the libraries load. The matrices here are too small to gain from threads, whose
-# idle spinning costs a Pi dearly. The commands report bad files and cameras in their own words.
+# Read when the libraries load. The matrices here are too small to gain from threads, and no
+# thread should spin while idle. The commands report bad files and cameras in their own words.
 _LIBRARY_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
+    "OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER": "0",
     "OPENCV_LOG_LEVEL": "SILENT",
     "OPENCV_FFMPEG_LOGLEVEL": "-8",
     "OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT": "2",

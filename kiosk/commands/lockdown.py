@@ -25,7 +25,7 @@ def command(site: Site, switch: str) -> None:
         if lockdown.active != active:
             lockdown.set(active)
             record_change(site, Kind.LOCKDOWN if active else Kind.LOCKDOWN_LIFTED)
-        click.echo("The kiosk is not running; this holds when it starts.", err=True)
+        click.echo("The kiosk is not running; this is saved for its next start.", err=True)
     click.echo(
         "Lockdown is on. Lift it with `kiosk lockdown off`." if active else "Lockdown is off."
     )

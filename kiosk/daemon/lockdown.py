@@ -29,8 +29,8 @@ class Lockdown:
         try:
             if active:
                 self._marker.touch(0o600)
-            else:
-                self._marker.unlink(missing_ok=True)
+            elif self._marker.exists():
+                self._marker.unlink()
             _flush_folder(self._marker.parent)
         except OSError as error:
             raise KioskError(f"The change cannot be saved: {error.strerror}.") from error

@@ -27,7 +27,10 @@ def advise(error: ValidationError, document: object) -> str:
     if error.__cause__ is not None or name not in known:
         return f"{name}: {problem}." if name else f"{problem}."
     expected = _RELAY_EXAMPLE if name == "pins.relay" else _expected(known[name])
-    return f"`{name}` is {reprlib.repr(_value_at(document, name))}, but must be {expected}."
+    value = _value_at(document, name)
+    return (
+        f"`{name}` is {'empty' if value is None else reprlib.repr(value)}, but must be {expected}."
+    )
 
 
 def _settings_under(kind: inspect.Type, prefix: str) -> Iterator[tuple[str, inspect.Type]]:
