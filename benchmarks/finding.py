@@ -20,7 +20,7 @@ from kiosk.sources.frame import Frame
 from kiosk.text import table
 from kiosk.vision.align import cut_shot
 from kiosk.vision.face import Face
-from kiosk.vision.finder import FaceFinder
+from kiosk.vision.finder import FaceFinder, subject_of
 from kiosk.vision.geometry import Image
 from kiosk.vision.quality import flaw
 from kiosk.visit.watcher import Watcher
@@ -41,17 +41,21 @@ def cpu_ms(work: Callable[[], object], repeats: int = 1) -> float:
     return (time.process_time() - start) * 1000 / repeats
 
 
-def survey(finder: FaceFinder, images: list[Image]) -> tuple[list[Face | None], list[object]]:
+def survey(finder: FaceFinder, images: list[Image]) -> list[object]:
     faces: list[Face | None] = []
     spent_ms = cpu_ms(lambda: faces.extend(map(finder.subject, images)))
     found = [(image, face) for image, face in zip(images, faces, strict=True) if face]
     usable = sum(flaw(image, face, cut_shot(image, face)) is None for image, face in found)
-    return faces, [len(found), usable, f"{spent_ms / len(images):.1f}"]
+    return [len(found), usable, f"{spent_ms / len(images):.1f}"]
 
 
 def stills_row(name: str, paths: list[Path], finders: list[FaceFinder]) -> list[object]:
     images = [read_photo(path) for path in paths]
-    (ones, first), (others, second) = (survey(finder, images) for finder in finders)
+    first, second = (survey(finder, images) for finder in finders)
+    # `subject` would find most of these faces with no detector, and so alike.
+    ones, others = (
+        [subject_of(finder.search(image), image.shape) for image in images] for finder in finders
+    )
     apart_px = [
         np.linalg.norm(one.landmarks - other.landmarks, axis=1).mean() * 80 / one.eye_distance_px
         for one, other in zip(ones, others, strict=True)

@@ -34,8 +34,8 @@ _EYES_TO_WIDTH = 2.5
 # Log-odds from the refiner.
 _PLAUSIBLE = 1.0
 _SURE = 6.0
-# How far the refiner may move eyes that were given, in eye distances.
-_EYE_TOLERANCE = 0.15
+# How far the refiner may move eyes that were given, in eye distances, by how sure it is.
+_EYE_TOLERANCES = ((_PLAUSIBLE, 0.15), (_SURE, 0.35))
 
 
 class FaceFinder:
@@ -91,12 +91,12 @@ class FaceFinder:
         return self._settle(image, as_points(face.landmarks), support=0.0)
 
     def from_eyes(self, image: Image, eyes: tuple[float, float, float, float]) -> Face:
-        """The face with these eyes, corrected only if the refiner is sure and agrees with them."""
+        """The face with these eyes, corrected only if the refiner sees a face close to them."""
         left, right = sorted((complex(*eyes[:2]), complex(*eyes[2:])), key=lambda eye: eye.real)
         given = self._average_face(left, right)
         face = self._refiner.refine(image, given, FROM_NEAR)
         moved = np.abs(as_points(face.landmarks) - given)[:2].max() / abs(right - left)
-        trusted = face.confidence >= _SURE and moved <= _EYE_TOLERANCE
+        trusted = any(face.confidence >= least and moved <= most for least, most in _EYE_TOLERANCES)
         return face if trusted else Face(as_landmarks(given))
 
     def _average_face(self, left: complex, right: complex) -> Points:

@@ -38,7 +38,7 @@ WINDOWS = {
     "judge": Window(40, 18),
 }
 FROM_AFAR = ("coarse", "middle", "fine")
-FROM_NEAR = ("middle", "fine")
+FROM_NEAR = ("middle", "fine", "fine")
 
 
 def region_round(image: Image, pose: Similarity) -> Region:

@@ -1,6 +1,5 @@
 """One face at the door, from its first frame to its one decision."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from kiosk.liveness.check import TURN_TIMEOUT_S, LivenessCheck
@@ -24,7 +23,6 @@ class Rules:
     recogniser: Recogniser
     wariness: Wariness
     liveness: bool
-    skips_turn: Callable[[str], bool]
 
 
 class Visit:
@@ -93,11 +91,7 @@ class Visit:
 
     def _may_enter(self) -> bool:
         member = self.recognised_id
-        return member is not None and (
-            self._liveness is None
-            or self._rules.skips_turn(member)
-            or self._liveness.passed(member)
-        )
+        return member is not None and (self._liveness is None or self._liveness.passed(member))
 
     def _decide(self, refusal: Reason | None) -> Decision:
         assert self._verdict is not None

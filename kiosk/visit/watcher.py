@@ -1,7 +1,6 @@
 """Frames in; prompts and one decision for each visit out."""
 
 import itertools
-from collections.abc import Callable
 
 from kiosk.recognition.evidence import Wariness
 from kiosk.recognition.recogniser import Recogniser
@@ -22,18 +21,9 @@ _PRESENT_S = 0.5
 
 
 class Watcher:
-    """`skips_turn(person_id)` exempts from the liveness check those who also give a PIN or card."""
-
-    def __init__(
-        self,
-        finder: FaceFinder,
-        recogniser: Recogniser,
-        liveness: bool,
-        *,
-        skips_turn: Callable[[str], bool] = lambda _person_id: False,
-    ) -> None:
+    def __init__(self, finder: FaceFinder, recogniser: Recogniser, liveness: bool) -> None:
         self._finder = finder
-        self._rules = Rules(recogniser, Wariness(), liveness, skips_turn)
+        self._rules = Rules(recogniser, Wariness(), liveness)
         self._ids = itertools.count(1)
         self._now_s = 0.0
         self.reset()

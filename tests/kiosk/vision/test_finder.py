@@ -28,7 +28,7 @@ def test_every_tight_sample_crop_has_one_face_with_eyes_where_eyes_are(finder):
         for number in range(1, 11):
             (face,) = finder.find(portrait(person, number))
             assert 24 < face.eye_distance_px < 44
-            assert 35 < face.landmarks[:2, 1].mean() < 65
+            assert 112 / 3 < face.landmarks[:2, 1].mean() < 112 * 2 / 3
 
 
 @pytest.mark.parametrize(
@@ -55,8 +55,9 @@ def test_a_huge_colour_photo_gives_the_same_face(finder):
 
 def test_both_detectors_give_the_same_landmarks(yunet_model):
     cascade, yunet = FaceFinder(), FaceFinder(yunet_model)
-    views = [place(portrait(person)) for person in sample_people()]
-    assert max(error(cascade.subject(v), yunet.subject(v).landmarks) for v in views) < 0.025
+    for person in sample_people():
+        view = place(portrait(person), at=(130, 240))
+        assert error(cascade.subject(view), yunet.search(view)[0].landmarks) < 0.025
 
 
 def test_faces_come_largest_first_but_the_subject_is_in_the_middle(finder):

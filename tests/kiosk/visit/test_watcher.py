@@ -21,8 +21,8 @@ def stranger(**where):
 
 @pytest.fixture
 def watch(finder, recogniser):
-    def watch(views, liveness=False, finish=True, **options):
-        watcher = Watcher(finder, recogniser, liveness, **options)
+    def watch(views, liveness=False, finish=True):
+        watcher = Watcher(finder, recogniser, liveness)
         notices = [notice for frame in filmed(views) for notice in watcher.step(frame)]
         return notices + (watcher.finish() if finish else [])
 
@@ -159,15 +159,6 @@ def test_a_turn_lets_the_member_in(finder, recogniser):
     images = turning_head(portrait("s5"), finder.subject(portrait("s5")).landmarks)
     notices = [n for i, image in enumerate(images) for n in watcher.step(Frame(image, i / FPS))]
     assert [(type(n), n.person_id) for n in notices] == [(Prompt, "s5"), (Decision, "s5")]
-
-
-def test_only_the_exempt_skip_the_turn(watch):
-    views = held(member(), 1)
-    (decision,) = watch(views, liveness=True, skips_turn=lambda person: person == "s5")
-    assert decision.person_id == "s5"
-    assert (
-        watch(views, liveness=True, skips_turn=lambda person: person == "s12")[-1].person_id is None
-    )
 
 
 def test_reset_drops_an_open_visit(finder, recogniser, undecided):
