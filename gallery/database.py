@@ -158,7 +158,7 @@ class Database:
         if not os.access(self.path, os.R_OK):
             raise GalleryError(f"Only its owner may read {self.path}. Use sudo.")
         connection = sqlite3.connect(
-            self.path, self._wait_s, isolation_level=None, check_same_thread=False
+            self.path, timeout=self._wait_s, isolation_level=None, check_same_thread=False
         )
         try:
             self._prepare(connection)
