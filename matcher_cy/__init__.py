@@ -1,0 +1,1 @@
+"""Arrays in, scores out: the Stringface, Ensemble String Matching and DS+."""

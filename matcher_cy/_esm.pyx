@@ -1,0 +1,383 @@
+"""Sparse Ensemble String Matching.
+
+A span is a run of primitives merged into one. Two spans can gain only if their midpoints and
+orientations are close, so bit sets over x, y and orientation find the few cells of the S matrix
+that can be positive, and no other cell is ever stored.
+"""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport M_PI, atan2f, fabsf, fmodf, sqrtf
+from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.stdlib cimport calloc, free, malloc, realloc
+from libc.string cimport memset
+
+cdef extern from *:
+    int lowest_bit "__builtin_ctzll"(uint64_t) noexcept nogil
+
+cdef enum:
+    BINS = 128
+    AXES = 3  # x, y, orientation
+    ORDER_BUCKETS = 2048
+
+
+cdef struct Costs:
+    float strength  # λ
+    float angle_weight  # 1 / W
+    float length_weight
+    float period  # of orientation, in degrees
+
+
+cdef struct Span:
+    float x, y, angle, length
+    float cost  # of merging
+    int32_t first, last  # vertices
+
+
+cdef struct Cell:
+    float total  # s(i, j)
+    float gain  # of its last change operation
+    int32_t probe, model  # spans
+    int32_t column  # j
+    int32_t previous  # cell, or -1
+
+
+cdef inline float angle_between(float a, float b, float period) noexcept nogil:
+    cdef float turn = fabsf(a - b)
+    return min(turn, period - turn)
+
+
+cdef inline float gain_of(const Span* a, const Span* b, const Costs* costs) noexcept nogil:
+    """Equation 11."""
+    cdef float turn = angle_between(a.angle, b.angle, costs.period)
+    cdef float dx = a.x - b.x, dy = a.y - b.y
+    return costs.strength - (a.cost + b.cost + costs.length_weight * fabsf(a.length - b.length)
+                             + costs.angle_weight * turn * turn + sqrtf(dx * dx + dy * dy))
+
+
+cdef inline Span chord(const float* vertices, int32_t first, int32_t last,
+                       float period) noexcept nogil:
+    cdef float run = vertices[2 * last] - vertices[2 * first]
+    cdef float rise = vertices[2 * last + 1] - vertices[2 * first + 1]
+    cdef Span span
+    span.x, span.y = vertices[2 * first] + run / 2, vertices[2 * first + 1] + rise / 2
+    span.length = sqrtf(run * run + rise * rise)
+    span.angle = fmodf(atan2f(rise, run) * <float>(180 / M_PI) + 360, period)
+    span.cost, span.first, span.last = 0, first, last
+    return span
+
+
+cdef float merge_cost(const Span* merged, const Span* primitives, const Costs* costs) noexcept nogil:
+    """Equation 4, given up as soon as it passes λ."""
+    cdef float spread = 0, cost = 0, scale = (merged.last - merged.first - 1) / merged.length
+    cdef int32_t at
+    for at in range(merged.first + 1, merged.last + 1):
+        spread += scale * primitives[at].length * angle_between(merged.angle, primitives[at].angle,
+                                                                costs.period)
+        cost = costs.angle_weight * spread * spread
+        if cost > costs.strength:
+            break
+    return cost
+
+
+cdef inline bint grow(void** items, Py_ssize_t* room, Py_ssize_t needed, size_t size) noexcept nogil:
+    cdef void* larger
+    if needed > room[0]:
+        larger = realloc(items[0], 2 * needed * size)
+        if larger == NULL:
+            return False
+        items[0], room[0] = larger, 2 * needed
+    return True
+
+
+@cython.final
+cdef class Spans:
+    """Every merge of one Stringface that can ever gain, ordered by last vertex."""
+
+    cdef Costs costs
+    cdef Span* spans
+    cdef Span* primitives  # by last vertex; of no length where a string starts
+    cdef Py_ssize_t count, vertex_count, words
+    cdef float total_length
+    cdef float origin[AXES]
+    cdef float bins_per_unit[AXES]
+    cdef uint64_t* below  # [axis, bin, word]: the spans in lower bins
+
+    def __cinit__(self, const float[:, ::1] vertices, const uint8_t[::1] joined, float strength,
+                  float angle_scale, float length_weight, float period):
+        cdef bint done
+        self.costs = Costs(strength, 1 / angle_scale, length_weight, period)
+        self.vertex_count = joined.shape[0]
+        with nogil:
+            done = self.merge(&vertices[0, 0], &joined[0]) and self.index()
+        if not done:
+            raise MemoryError
+
+    def __dealloc__(self):
+        free(self.spans)
+        free(self.primitives)
+        free(self.below)
+
+    cdef bint merge(self, const float* vertices, const uint8_t* joined) noexcept nogil:
+        cdef int32_t first, last, string_start = 0
+        cdef Py_ssize_t room = 0
+        cdef Span span
+        self.primitives = <Span*>calloc(self.vertex_count + 1, sizeof(Span))
+        if self.primitives == NULL:
+            return False
+        for last in range(self.vertex_count):
+            if not joined[last]:
+                string_start = last
+                continue
+            if not grow(<void**>&self.spans, &room, self.count + last - string_start, sizeof(Span)):
+                return False
+            self.primitives[last] = chord(vertices, last - 1, last, self.costs.period)
+            self.total_length += self.primitives[last].length
+            self.spans[self.count] = self.primitives[last]
+            self.count += 1
+            for first in range(last - 2, string_start - 1, -1):
+                span = chord(vertices, first, last, self.costs.period)
+                if span.length > 0:
+                    span.cost = merge_cost(&span, self.primitives, &self.costs)
+                    self.spans[self.count] = span
+                    self.count += span.cost <= self.costs.strength
+        return True
+
+    cdef inline Py_ssize_t bin_of(self, int axis, float value) noexcept nogil:
+        cdef float position = (value - self.origin[axis]) * self.bins_per_unit[axis]
+        return <Py_ssize_t>min(max(position, <float>0), <float>(BINS - 1))
+
+    cdef inline uint64_t* spans_below(self, int axis, Py_ssize_t bin_) noexcept nogil:
+        return self.below + (axis * (BINS + 1) + bin_) * self.words
+
+    cdef bint index(self) noexcept nogil:
+        cdef Py_ssize_t at, word
+        cdef int axis
+        cdef float low, high
+        cdef uint64_t* bits
+        self.words = (self.count + 63) // 64
+        self.below = <uint64_t*>calloc(AXES * (BINS + 1) * self.words + 1, sizeof(uint64_t))
+        if self.below == NULL:
+            return False
+        for axis in range(AXES if self.count else 0):
+            low = high = (<float*>self.spans)[axis]
+            for at in range(self.count):
+                low = min(low, (<float*>&self.spans[at])[axis])
+                high = max(high, (<float*>&self.spans[at])[axis])
+            self.origin[axis], self.bins_per_unit[axis] = low, BINS / (high - low + 1)
+            for at in range(self.count):
+                bits = self.spans_below(axis, self.bin_of(axis, (<float*>&self.spans[at])[axis]) + 1)
+                bits[at // 64] |= (<uint64_t>1) << (at % 64)
+            bits = self.spans_below(axis, 0)
+            for word in range(BINS * self.words):
+                bits[word + self.words] |= bits[word]
+        return True
+
+
+cdef inline void displace(Span* span, const float[:, :, ::1] field, float origin_x, float origin_y,
+                          float step) noexcept nogil:
+    """Moves the midpoint by the field, interpolated between its nodes and constant beyond them."""
+    cdef float x = min(max((span.x - origin_x) / step, <float>0), <float>(field.shape[1] - 1))
+    cdef float y = min(max((span.y - origin_y) / step, <float>0), <float>(field.shape[0] - 1))
+    cdef Py_ssize_t col = min(<Py_ssize_t>x, field.shape[1] - 2)
+    cdef Py_ssize_t row = min(<Py_ssize_t>y, field.shape[0] - 2)
+    cdef float top, bottom
+    cdef int axis
+    x, y = x - col, y - row
+    for axis in range(2):
+        top = field[row, col, axis] * (1 - x) + field[row, col + 1, axis] * x
+        bottom = field[row + 1, col, axis] * (1 - x) + field[row + 1, col + 1, axis] * x
+        (<float*>span)[axis] += top * (1 - y) + bottom * y
+
+
+cdef inline Py_ssize_t nearby(Spans probe, const Span* span, int32_t* found) noexcept nogil:
+    """Lists, in order, the probe's spans that are close enough to `span` to be worth costing."""
+    cdef float slack = probe.costs.strength - span.cost + <float>0.01, period = probe.costs.period
+    cdef float turn = sqrtf(slack / probe.costs.angle_weight)
+    cdef float low = span.angle - turn, high = span.angle + turn
+    cdef uint64_t wraps = 0, bits, in_angle
+    cdef Py_ssize_t word, count = 0
+    if low < 0:
+        low, wraps = low + period, ~wraps
+    elif high >= period:
+        high, wraps = high - period, ~wraps
+    if 2 * turn >= period:
+        low, high, wraps = 0, period, 0
+    cdef const uint64_t* left = probe.spans_below(0, probe.bin_of(0, span.x - slack))
+    cdef const uint64_t* right = probe.spans_below(0, probe.bin_of(0, span.x + slack) + 1)
+    cdef const uint64_t* top = probe.spans_below(1, probe.bin_of(1, span.y - slack))
+    cdef const uint64_t* bottom = probe.spans_below(1, probe.bin_of(1, span.y + slack) + 1)
+    cdef const uint64_t* under = probe.spans_below(2, probe.bin_of(2, low))
+    cdef const uint64_t* upto = probe.spans_below(2, probe.bin_of(2, high) + 1)
+    for word in range(probe.words):
+        in_angle = (upto[word] & ~under[word]) | (wraps & (upto[word] | ~under[word]))
+        bits = (right[word] ^ left[word]) & (bottom[word] ^ top[word]) & in_angle
+        while bits:
+            found[count] = <int32_t>(64 * word + lowest_bit(bits))
+            count += 1
+            bits &= bits - 1
+    return count
+
+
+@cython.final
+cdef class Matrix:
+    """The positive cells of S and M. Rows are the model's vertices, columns the probe's."""
+
+    cdef Spans probe, model
+    cdef Cell* cells
+    cdef Py_ssize_t count
+    cdef int32_t* scratch
+
+    def __dealloc__(self):
+        free(self.cells)
+        free(self.scratch)
+
+    cdef bint fill(self, const float[:, :, ::1] field, float origin_x, float origin_y,
+                   float step) noexcept nogil:
+        """Algorithm 1."""
+        cdef Py_ssize_t rows = self.model.vertex_count, cols = self.probe.vertex_count
+        cdef Py_ssize_t at, index, near, room = 0, count = 0
+        cdef int32_t row = -1, slot, earlier
+        cdef Span span
+        cdef const Span* other
+        cdef Cell cell
+        cdef Costs costs = self.probe.costs
+        self.scratch = <int32_t*>malloc((rows + cols + self.probe.count + 2) * sizeof(int32_t))
+        if self.scratch == NULL:
+            return False
+        cdef int32_t* row_start = self.scratch
+        cdef int32_t* newest_in_column = row_start + rows + 1
+        cdef int32_t* found = newest_in_column + cols
+        memset(newest_in_column, 0xFF, cols * sizeof(int32_t))
+        for at in range(self.model.count):
+            span = self.model.spans[at]
+            while row < span.last:
+                row += 1
+                row_start[row] = <int32_t>count
+            if step > 0:
+                displace(&span, field, origin_x, origin_y, step)
+            near = nearby(self.probe, &span, found)
+            if not grow(<void**>&self.cells, &room, max(count + near, rows), sizeof(Cell)):
+                return False
+            for index in range(near):
+                other = &self.probe.spans[found[index]]
+                cell.gain = gain_of(&span, other, &costs)
+                if cell.gain < 0:
+                    continue
+                cell.probe, cell.model, cell.column = found[index], <int32_t>at, other.last
+                cell.total, cell.previous = cell.gain, -1
+                for earlier in range(row_start[span.first], row_start[span.first + 1]):
+                    if self.cells[earlier].column == other.first:
+                        cell.previous = earlier
+                if cell.previous >= 0:
+                    cell.total += self.cells[cell.previous].total
+                slot = newest_in_column[cell.column]
+                if slot >= row_start[row]:
+                    if cell.total > self.cells[slot].total:
+                        self.cells[slot] = cell
+                elif cell.total > 0:
+                    self.cells[count] = cell
+                    newest_in_column[cell.column] = <int32_t>count
+                    count += 1
+        self.count = count
+        return True
+
+    cdef void order(self, int32_t* ranked) noexcept nogil:
+        """Cells by falling total: a bucket sort on the float's leading bits, then insertion."""
+        cdef int32_t ends[ORDER_BUCKETS + 1]
+        cdef int32_t at, place, moving
+        cdef const Cell* cells = self.cells
+        memset(ends, 0, sizeof(ends))
+        for at in range(self.count):
+            ends[bucket_of(cells[at].total, self.probe.costs.strength) + 1] += 1
+        for at in range(ORDER_BUCKETS):
+            ends[at + 1] += ends[at]
+        for at in range(self.count):
+            place = bucket_of(cells[at].total, self.probe.costs.strength)
+            ranked[ends[place]] = at
+            ends[place] += 1
+        for at in range(1, self.count):
+            moving, place = ranked[at], at
+            while place and cells[ranked[place - 1]].total < cells[moving].total:
+                ranked[place] = ranked[place - 1]
+                place -= 1
+            ranked[place] = moving
+
+
+cdef inline int32_t bucket_of(float total, float strength) noexcept nogil:
+    return <int32_t>((ORDER_BUCKETS - 1) * strength / (strength + total))
+
+
+cdef inline bint untouched(const uint8_t* used, const Span* span) noexcept nogil:
+    cdef int32_t at
+    if used[span.last]:
+        return False
+    for at in range(span.first + 1, span.last):
+        if used[at]:
+            return False
+    return True
+
+
+cdef inline float take(uint8_t* used, const Span* span, const Span* primitives) noexcept nogil:
+    cdef float length = 0
+    cdef int32_t at
+    for at in range(span.first + 1, span.last + 1):
+        used[at] = True
+        length += primitives[at].length
+    return length
+
+
+cdef float trace_back(Matrix matrix, int32_t* ranked, uint8_t* used, int32_t* steps,
+                      Py_ssize_t* step_count) noexcept nogil:
+    """Algorithm 2 and equations 12 and 13. Writes (segment, probe span, model span) to `steps`."""
+    cdef uint8_t* model_used = used + matrix.probe.vertex_count
+    cdef float score = 0, probe_length = 0, model_length = 0
+    cdef Py_ssize_t rank, changes = 0
+    cdef int32_t at
+    cdef const Span* probe
+    cdef const Span* model
+    matrix.order(ranked)
+    for rank in range(matrix.count):
+        at = ranked[rank]
+        while at >= 0:
+            probe = &matrix.probe.spans[matrix.cells[at].probe]
+            model = &matrix.model.spans[matrix.cells[at].model]
+            if not (untouched(used, probe) and untouched(model_used, model)):
+                break
+            probe_length += take(used, probe, matrix.probe.primitives)
+            model_length += take(model_used, model, matrix.model.primitives)
+            score += matrix.cells[at].gain
+            if steps != NULL:
+                steps[5 * changes] = <int32_t>rank
+                steps[5 * changes + 1], steps[5 * changes + 2] = probe.first, probe.last
+                steps[5 * changes + 3], steps[5 * changes + 4] = model.first, model.last
+            changes += 1
+            at = matrix.cells[at].previous
+    step_count[0] = changes
+    if changes == 0 or matrix.probe.total_length == 0 or matrix.model.total_length == 0:
+        return 0
+    return ((probe_length / matrix.probe.total_length + model_length / matrix.model.total_length)
+            / 2 * score / (changes * matrix.probe.costs.strength))
+
+
+def compare(Spans probe not None, Spans model not None, const float[:, :, ::1] field,
+            float origin_x, float origin_y, float step, int32_t[:, ::1] steps):
+    """Returns (similarity, change operations); a `step` of 0 means no field."""
+    cdef Matrix matrix = Matrix()
+    cdef int32_t* ranked = NULL
+    cdef int32_t* steps_out = NULL if steps is None else &steps[0, 0]
+    cdef Py_ssize_t changes = 0
+    cdef float similarity = 0
+    matrix.probe, matrix.model = probe, model
+    with nogil:
+        if matrix.fill(field, origin_x, origin_y, step):
+            ranked = <int32_t*>calloc(matrix.count * sizeof(int32_t) + probe.vertex_count
+                                      + model.vertex_count + 1, 1)
+        if ranked != NULL:
+            similarity = trace_back(matrix, ranked, <uint8_t*>(ranked + matrix.count), steps_out,
+                                    &changes)
+    if ranked == NULL:
+        raise MemoryError
+    free(ranked)
+    return similarity, changes

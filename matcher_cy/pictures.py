@@ -1,0 +1,14 @@
+"""What the matchers accept as a picture."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+MIN_SIDE_PX = 16
+MAX_SIDE_PX = 512
+
+
+def require_grey(face: NDArray[np.uint8]) -> None:
+    if face.ndim != 2 or face.dtype != np.uint8:
+        raise ValueError(f"a face must be a 2-D uint8 array, not {face.dtype} {face.shape}")
+    if not all(MIN_SIDE_PX <= side <= MAX_SIDE_PX for side in face.shape):
+        raise ValueError(f"a face's sides must be {MIN_SIDE_PX} to {MAX_SIDE_PX} px: {face.shape}")

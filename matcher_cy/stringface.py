@@ -1,0 +1,102 @@
+"""The Stringface: a face as strings of straight lines that follow its edges."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from matcher_cy import _chains
+from matcher_cy.pictures import require_grey
+
+MAX_VERTICES = 20_000
+MAX_STRING_VERTICES = 1_000
+_GRADIENT_UNIT = 256
+
+
+@dataclass(frozen=True)
+class EdgeParams:
+    """How edges are found and fitted. Thresholds are in grey levels a pixel or, where
+    `contrast_window_px` is not 0, in multiples of the mean gradient within that window."""
+
+    blur_px: float
+    low_threshold: float
+    high_threshold: float
+    contrast_window_px: int
+    contrast_floor: float
+    shortest_chain_px: int
+    tolerance_px: float
+    longest_primitive_px: float
+    round_corners: bool  # the lower corners of a face's square show the room behind it
+
+
+@dataclass(frozen=True, eq=False)
+class Stringface:
+    """Polygons laid end to end, with the bright side on their right.
+
+    Primitive i runs from `vertices[i - 1]` to `vertices[i]`. Where `joined[i]` is false a new
+    string starts, and i is the paper's null primitive.
+    """
+
+    vertices: NDArray[np.float32]
+    joined: NDArray[np.bool_]
+
+    def __post_init__(self) -> None:
+        if self.joined.ndim != 1 or self.vertices.shape != (len(self.joined), 2):
+            raise ValueError("a Stringface needs N×2 vertices and N joined flags")
+        if self.vertices.dtype != np.float32 or self.joined.dtype != np.bool_:
+            raise ValueError("a Stringface needs float32 vertices and boolean flags")
+        if len(self.joined) > MAX_VERTICES:
+            raise ValueError(f"a Stringface may have {MAX_VERTICES} vertices at most")
+        if len(self.joined) and (self.joined[0] or not np.abs(self.vertices).max() < 1e6):
+            raise ValueError("a Stringface must start with a null and have finite vertices")
+
+    @classmethod
+    def from_strings(cls, strings: Iterable[ArrayLike]) -> "Stringface":
+        """Builds one from polygons, each a sequence of (x, y)."""
+        polygons = [np.asarray(string, np.float32) for string in strings]
+        if not all(1 < len(polygon) <= MAX_STRING_VERTICES for polygon in polygons):
+            raise ValueError(f"a string needs from 2 to {MAX_STRING_VERTICES} vertices")
+        joined = [index > 0 for polygon in polygons for index in range(len(polygon))]
+        vertices = np.concatenate([np.empty((0, 2), np.float32), *polygons])
+        return cls(vertices, np.array(joined, np.bool_))
+
+    @property
+    def strings(self) -> list[NDArray[np.float32]]:
+        return np.split(self.vertices, np.flatnonzero(~self.joined))[1:]
+
+    @property
+    def primitive_count(self) -> int:
+        return int(np.count_nonzero(self.joined))
+
+
+@lru_cache(maxsize=4)
+def _interior(shape: tuple[int, ...], round_corners: bool) -> NDArray[np.uint8]:
+    """Where edges may lie. The rim is always left out, so that tracing needs no bounds checks."""
+    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in shape), indexing="ij")
+    inside = np.maximum(np.abs(x), np.abs(y)) < 1
+    if round_corners:
+        inside &= (y < 0) | (x**2 + y**2 < 1.25)
+    return np.where(inside, 255, 0).astype(np.uint8)
+
+
+def build_stringface(face: NDArray[np.uint8], params: EdgeParams) -> Stringface:
+    """Traces an aligned grey face; the papers' is 160×160 with the eyes 80 px apart."""
+    require_grey(face)
+    smooth = cv2.GaussianBlur(face.astype(np.float32), (0, 0), params.blur_px)
+    dx = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, scale=1 / 8)
+    dy = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, scale=1 / 8)
+    if params.contrast_window_px:
+        window = (params.contrast_window_px,) * 2
+        contrast = cv2.blur(cv2.magnitude(dx, dy), window) + np.float32(params.contrast_floor)
+        dx, dy = dx / contrast, dy / contrast
+    # The limit keeps the sum of two products of gradients within 32 bits.
+    dx16, dy16 = (np.clip(d * _GRADIENT_UNIT, -30_000, 30_000).astype(np.int16) for d in (dx, dy))
+    low, high = params.low_threshold * _GRADIENT_UNIT, params.high_threshold * _GRADIENT_UNIT
+    edges = cv2.Canny(dx16, dy16, low, high, L2gradient=True)
+    edges &= _interior(face.shape, params.round_corners)
+    shortest = max(params.shortest_chain_px, 2)
+    longest = max(params.longest_primitive_px, 1)
+    return Stringface(*_chains.trace(edges, dx16, dy16, shortest, params.tolerance_px, longest))
