@@ -1,0 +1,21 @@
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_DIMENSIONS: int
+
+def search(
+    anchors: NDArray[np.int8 | np.int16],
+    blocks: NDArray[np.int8 | np.int16],
+    handicaps: NDArray[np.int32],
+    windows: NDArray[np.int32],
+) -> NDArray[np.int32]: ...
+def correlate(rows: NDArray[np.int8], probe: NDArray[np.int16]) -> NDArray[np.int32]: ...
+def dissimilarity(
+    person: NDArray[np.int32],
+    found_block: NDArray[np.int32],
+    found_strip: NDArray[np.int32],
+    people: int,
+) -> tuple[NDArray[np.float64], float]: ...
+def support(
+    votes: NDArray[np.float32], places: NDArray[np.uint8], cols: int, trust: NDArray[np.float32]
+) -> NDArray[np.float32]: ...

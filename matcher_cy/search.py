@@ -1,0 +1,50 @@
+"""The heart of DS+: for each block, the nearest block within a small window of another face."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from matcher_cy import _dsplus
+
+Blocks = NDArray[np.int8] | NDArray[np.int16]
+
+# The longest blocks whose sums fit the kernel's lanes, with room for rounding and handicaps.
+NARROW_LENGTH = 126
+WIDE_LENGTH = 2047
+MAX_WINDOW = 256
+
+
+class Nearest(NamedTuple):
+    """By [site, face]: a·b less b's handicap for the best block b, and b's place in the window."""
+
+    closeness: NDArray[np.int32]
+    place: NDArray[np.uint8]
+
+
+def nearest_in_windows(
+    anchors: Blocks, blocks: Blocks, handicaps: NDArray[np.int32], windows: NDArray[np.int32]
+) -> Nearest:
+    """Compares `anchors[face, site]` with the rows of `blocks` that `windows[site]` lists.
+
+    With handicaps of |b|²/2 the best block is the nearest by Euclidean distance. A window is
+    padded with -1, and the earlier place wins a tie. Blocks are int8 no longer than
+    `NARROW_LENGTH`, or int16 no longer than `WIDE_LENGTH`.
+    """
+    if anchors.dtype != blocks.dtype or blocks.dtype not in (np.int8, np.int16):
+        raise ValueError("anchors and blocks must both be int8 or both int16")
+    if (blocks.ndim, windows.ndim) != (2, 2) or anchors.shape[1:] != (len(windows), len(blocks.T)):
+        raise ValueError(f"shapes disagree: {anchors.shape}, {blocks.shape}, {windows.shape}")
+    if not 0 < blocks.shape[1] <= _dsplus.MAX_DIMENSIONS or not 0 < windows.shape[1] <= MAX_WINDOW:
+        raise ValueError("the blocks or windows are empty or too large")
+    if handicaps.shape != (len(blocks),) or windows.max() >= len(blocks):
+        raise ValueError("handicaps and windows must refer to rows of blocks")
+    packed = _dsplus.search(*map(np.ascontiguousarray, (anchors, blocks, handicaps, windows)))
+    return Nearest(packed >> 8, ~packed.astype(np.uint8))
+
+
+def correlate(rows: NDArray[np.int8], probe: NDArray[np.int8]) -> NDArray[np.int32]:
+    """Each row's dot product with the probe: the search with no window, for a shortlist."""
+    if rows.dtype != np.int8 or probe.dtype != np.int8 or rows.shape[1:] != probe.shape:
+        raise ValueError("rows and probe must be int8 and of one length")
+    return _dsplus.correlate(np.ascontiguousarray(rows), probe.astype(np.int16))

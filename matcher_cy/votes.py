@@ -1,0 +1,155 @@
+"""The tuned DS+: texture blocks, soft votes against a cohort, and the pair rule."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from matcher_cy import _dsplus, _texture
+from matcher_cy.search import NARROW_LENGTH, nearest_in_windows
+from matcher_cy.texture import CELL_PX, CHANNELS
+
+BLOCK_CELLS = _texture.CELLS_PER_SIDE
+BLOCK_VALUES = BLOCK_CELLS**2 * CHANNELS
+_UNIT = NARROW_LENGTH**2
+_OUTLINE_DIMENSIONS = 32
+
+
+@dataclass(frozen=True)
+class VoteParams:
+    """Likeness is the cosine between two blocks; distances are in cells."""
+
+    reach: int
+    shift_cost: float  # likeness lost for each squared cell of shift
+    cohort_softness: float  # the cohort speaks through its blocks this close to its best
+    head_start: float  # the likeness above the cohort's that earns half a vote
+    softness: float
+    disorder_cost: float  # of a vote, for each cell beyond one between neighbours' shifts
+    flat_level: float  # blocks with less texture than this count for less
+
+
+@dataclass(frozen=True, eq=False)
+class BlockModel:
+    """What is fitted: where the blocks lie, how each is shortened, and the cohort."""
+
+    centres: NDArray[np.int32]  # [row, column] of (x, y) cells, evenly spaced
+    basis: NDArray[np.int8]  # [site, dimension, value]
+    bias: NDArray[np.int32]  # [site, dimension]
+    weights: NDArray[np.float32]  # [site], summing to 1
+    cohort: NDArray[np.int8]  # [face, site, dimension]
+
+    def __post_init__(self) -> None:
+        sites, dimensions = self.bias.shape
+        if (
+            self.centres.shape[2:] != (2,)
+            or self.centres.size != 2 * sites
+            or min(self.centres.shape) < 2
+            or self.basis.shape != (sites, dimensions, BLOCK_VALUES)
+            or self.weights.shape != (sites,)
+            or self.cohort.shape[1:] != (sites, dimensions)
+        ):
+            raise ValueError("the block model's arrays do not agree in shape")
+        if dimensions % 4 or dimensions > _texture.MOST_DIMENSIONS:
+            raise ValueError(f"dimensions must be a multiple of 4 up to {_texture.MOST_DIMENSIONS}")
+
+
+@dataclass(frozen=True, eq=False)
+class Ballot:
+    """A probe's votes for some faces."""
+
+    shares: NDArray[np.float32]  # [face], 0 to 1
+    votes: NDArray[np.float32]  # [site, face], 0 to 1
+    places: NDArray[np.uint8]  # [site, face]
+
+
+class BlockMatcher:
+    """A probe has a window of blocks at each site; an enrolled face keeps the middle ones."""
+
+    def __init__(self, model: BlockModel, params: VoteParams) -> None:
+        self.model, self.params = model, params
+        steps = np.arange(-params.reach, params.reach + 1, dtype=np.int32)
+        self._shifts = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+        self._corners = model.centres.reshape(-1, 1, 2) + self._shifts - BLOCK_CELLS // 2
+        if self._corners.min() < 0:
+            raise ValueError("the windows reach beyond the face")
+        sites, places = self._corners.shape[:2]
+        self._windows = np.arange(sites * places, dtype=np.int32).reshape(sites, places)
+        costs = np.square(self._shifts).sum(axis=1) * params.shift_cost * _UNIT
+        self._handicaps = np.tile(costs.astype(np.int32), sites)
+        self._central = np.flatnonzero(np.abs(self._shifts).max(axis=1) <= 1)
+        apart = np.abs(self._shifts[:, None] - self._shifts).sum(axis=2)
+        self._trust = (1 - params.disorder_cost * np.clip(apart - 1, 0, 2)).astype(np.float32)
+
+    @cached_property
+    def centres_px(self) -> NDArray[np.float32]:
+        """[row, column] of the sites' (x, y) in the face."""
+        return (self.model.centres * CELL_PX + (CELL_PX - 1) / 2).astype(np.float32)
+
+    def windows(self, texture: NDArray[np.uint8]) -> NDArray[np.int8]:
+        """[site, place, dimension]."""
+        if texture.shape[2:] != (CHANNELS,) or texture.dtype != np.uint8:
+            raise ValueError("a texture comes from texture_of()")
+        x, y = self._corners[..., 0], self._corners[..., 1]
+        if y.max() + BLOCK_CELLS > texture.shape[0] or x.max() + BLOCK_CELLS > texture.shape[1]:
+            raise ValueError("the face is smaller than the block model")
+        return _texture.project(
+            np.ascontiguousarray(texture),
+            y * texture.shape[1] + x,
+            self.model.basis,
+            self.model.bias,
+            NARROW_LENGTH,
+            self.params.flat_level,
+        )
+
+    def anchors(self, windows: NDArray[np.int8]) -> NDArray[np.int8]:
+        """[site, dimension]."""
+        return windows[:, len(self._shifts) // 2].copy()
+
+    def outline_of_probe(self, windows: NDArray[np.int8]) -> NDArray[np.int8]:
+        """For a shortlist: the leading dimensions of each window's middle, averaged."""
+        return _quantised(windows[:, self._central, :_OUTLINE_DIMENSIONS].sum(1, np.float32))
+
+    def outline_of_faces(self, faces: NDArray[np.int8]) -> NDArray[np.int8]:
+        """For a shortlist: the leading dimensions of one person's faces, averaged."""
+        return _quantised(faces[:, :, :_OUTLINE_DIMENSIONS].sum(0, np.float32))
+
+    def vote(self, windows: NDArray[np.int8], faces: NDArray[np.int8]) -> Ballot:
+        """Each face competes with the cohort alone, so its share does not depend on the others."""
+        params, rivals = self.params, len(self.model.cohort)
+        nearest = nearest_in_windows(
+            np.concatenate([self.model.cohort, faces]),
+            windows.reshape(-1, windows.shape[-1]),
+            self._handicaps,
+            self._windows,
+        )
+        likeness = nearest.closeness.astype(np.float32) / np.float32(_UNIT)
+        cohort, likeness = likeness[:, :rivals], likeness[:, rivals:]
+        bar = np.log(np.exp(cohort / params.cohort_softness).mean(axis=1, keepdims=True))
+        bar = bar * params.cohort_softness + params.head_start
+        soft_votes = (likeness > 0) / (1 + np.exp((bar - likeness) / params.softness))
+        places = np.ascontiguousarray(nearest.place[:, rivals:])
+        votes = _dsplus.support(soft_votes, places, self.model.centres.shape[1], self._trust)
+        return Ballot(self.model.weights @ votes, votes, places)
+
+    def offsets_px(self, ballot: Ballot, face: int) -> NDArray[np.float32]:
+        """[row, column] of where a face's sites lie in the probe, smoothed by their votes."""
+        weight = ballot.votes[:, face, None] ** 2 + np.float32(1e-4)
+        shifts = self._shifts[ballot.places[:, face]].astype(np.float32) * CELL_PX
+        weighted = np.hstack([shifts * weight, weight]).reshape(*self.model.centres.shape[:2], 3)
+        smooth = cv2.GaussianBlur(weighted, (5, 5), 0.8, borderType=cv2.BORDER_CONSTANT)
+        return np.asarray(smooth[..., :2] / smooth[..., 2:], np.float32)
+
+    def sameness(self, faces: NDArray[np.int8]) -> float:
+        """The mean likeness, block for block, among some faces: 1 if all are one picture."""
+        mean = faces.mean(axis=0, dtype=np.float32)
+        own = np.einsum("fsd,fsd->s", faces, faces, dtype=np.float32) / len(faces)
+        weights = self.model.weights
+        return float(weights @ np.einsum("sd,sd->s", mean, mean) + 1) / float(weights @ own + 1)
+
+
+def _quantised(blocks: NDArray[np.float32]) -> NDArray[np.int8]:
+    """Scaled so that values are about 20, which leaves int8 room for the largest."""
+    scale = 20 * blocks.size**0.5 / (float(np.linalg.norm(blocks)) + 1)
+    return np.clip(np.rint(blocks.ravel() * scale), -127, 127).astype(np.int8)
