@@ -1,0 +1,81 @@
+"""From a shot to what the matchers compare, and to the bytes that are cached."""
+
+import hashlib
+import io
+import zlib
+from dataclasses import dataclass
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gallery.shot import Shot
+from matcher_cy.params import TUNED_STRINGS, TUNED_VOTES
+from matcher_cy.stringface import Stringface, build_stringface
+from matcher_cy.texture import texture_of
+from matcher_cy.votes import BlockMatcher, BlockModel
+
+# ESM's 160×160 face within a shot.
+FACE_LEFT, FACE_TOP = 32, 40
+FACE = np.s_[FACE_TOP : FACE_TOP + 160, FACE_LEFT : FACE_LEFT + 160]
+
+# Raise this with any change to the code that turns a shot into bytes; caches then rebuild.
+_RECIPE = 1
+_STEPS_PER_PX = 64
+_CHECKSUM_BYTES = 4
+
+_fitted = files("gallery").joinpath("blocks.npz").read_bytes()
+BLOCKS = BlockMatcher(BlockModel(**np.load(io.BytesIO(_fitted))), TUNED_VOTES)
+_settings = f"{_RECIPE} {TUNED_STRINGS.edges} {TUNED_VOTES.flat_level}".encode()
+TEMPLATE_KEY = hashlib.sha256(_settings + _fitted).hexdigest()[:16]
+del _fitted
+
+_ANCHORS = BLOCKS.model.bias
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """A shot described for both matchers. It serves as a probe or for enrolment."""
+
+    windows: NDArray[np.int8]
+    stringface: Stringface
+
+    @property
+    def anchors(self) -> NDArray[np.int8]:
+        return BLOCKS.anchors(self.windows)
+
+    def to_bytes(self) -> bytes:
+        """The anchors, the vertices (the lowest bit of x says joined), and a checksum."""
+        vertices = np.rint(self.stringface.vertices * _STEPS_PER_PX).astype("<i2")
+        vertices[:, 0] = vertices[:, 0] & ~1 | self.stringface.joined
+        body = self.anchors.tobytes() + vertices.tobytes()
+        return body + _checksum(body)
+
+
+def describe(shot: Shot) -> Template:
+    return Template(
+        BLOCKS.windows(texture_of(shot.crop)),
+        build_stringface(shot.crop[FACE], TUNED_STRINGS.edges),
+    )
+
+
+def is_intact(packed: bytes) -> bool:
+    """SQLite does not notice damage within a value."""
+    body, checksum = packed[:-_CHECKSUM_BYTES], packed[-_CHECKSUM_BYTES:]
+    return len(body) >= _ANCHORS.size and checksum == _checksum(body)
+
+
+def unpack_anchors(packed: bytes) -> NDArray[np.int8]:
+    return np.frombuffer(packed, np.int8, _ANCHORS.size).reshape(_ANCHORS.shape)
+
+
+def unpack_vertices(packed: bytes) -> NDArray[np.int16]:
+    return np.frombuffer(packed[_ANCHORS.size : -_CHECKSUM_BYTES], "<i2").reshape(-1, 2).copy()
+
+
+def stringface_of(vertices: NDArray[np.int16]) -> Stringface:
+    return Stringface(vertices * np.float32(1 / _STEPS_PER_PX), (vertices[:, 0] & 1).astype(bool))
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(_CHECKSUM_BYTES)

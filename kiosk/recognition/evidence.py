@@ -1,0 +1,109 @@
+"""Adds up the looks of one visit and gives its verdict."""
+
+from dataclasses import replace
+from statistics import fmean, harmonic_mean
+from typing import Literal, overload
+
+import numpy as np
+
+from gallery.describing import BLOCKS
+from gallery.shot import Shot
+from gallery.templates import Template, Templates
+from kiosk.reasons import Reason
+from kiosk.recognition.recogniser import Candidate, Look, Recogniser, as_template, variety_gain
+from kiosk.recognition.thresholds import THRESHOLDS
+from kiosk.recognition.verdict import Verdict, judge
+from kiosk.recognition.wariness import Wariness
+
+__all__ = ["Evidence", "Verdict", "Wariness", "likeness", "plausibly_same", "still_matches"]
+
+# A visit is judged after this many looks, on all of them, and each retry is a little harder.
+CHECKPOINTS = (3, 5, 8)
+_RETRY_SURCHARGE = 0.015
+_CONTENDERS = 2
+
+
+class Evidence:
+    def __init__(self, recogniser: Recogniser, wariness: Wariness | None = None) -> None:
+        self._recogniser = recogniser
+        self._wariness = wariness or Wariness()
+        self._probes: list[Template] = []
+        # Only people who were scored on every look, so that nobody is judged on a lucky one.
+        self._scores: dict[str, list[Candidate]] = {}
+
+    def add(self, face: Shot | Template) -> Look:
+        """Looks after the last checkpoint count for nothing."""
+        probe = as_template(face)
+        look = self._recogniser.look(probe, [each.person_id for each in self._rank()[:_CONTENDERS]])
+        if len(self._probes) < CHECKPOINTS[-1]:
+            earlier = self._earlier_scores([each.person_id for each in look.candidates])
+            self._scores = {
+                each.person_id: [*earlier[each.person_id], each]
+                for each in look.candidates
+                if each.person_id in earlier
+            }
+            self._probes.append(probe)
+        return look
+
+    def _earlier_scores(self, best_first: list[str]) -> dict[str, list[Candidate]]:
+        """Goes back over the earlier looks for anyone who has only now come to the front."""
+        late = best_first[: 1 if self._probes else None]
+        scores: dict[str, list[Candidate]] = {each: [] for each in late if each not in self._scores}
+        for probe in self._probes:
+            for candidate in self._recogniser.compare(probe, list(scores)).candidates:
+                scores[candidate.person_id].append(candidate)
+        return self._scores | scores
+
+    def _rank(self) -> list[Candidate]:
+        if not self._probes:
+            return []
+        gain = variety_gain(BLOCKS.sameness(np.array([probe.anchors for probe in self._probes])))
+        totals = [
+            # The harmonic mean follows the worst looks: one good picture cannot carry a visit.
+            replace(
+                looks[-1],
+                ds=gain * harmonic_mean([each.ds for each in looks]),
+                esm=fmean(each.esm for each in looks),
+            )
+            for person_id, looks in self._scores.items()
+            if person_id in self._recogniser.templates
+        ]
+        return sorted(totals, key=lambda each: -each.score)
+
+    @overload
+    def verdict(self, final: Literal[True]) -> Verdict: ...
+    @overload
+    def verdict(self, final: bool = False) -> Verdict | None: ...
+
+    def verdict(self, final: bool = False) -> Verdict | None:
+        """None while more looks are wanted; `final` says that there will be none."""
+        looks = len(self._probes)
+        if not final and looks not in CHECKPOINTS:
+            return None
+        if not looks:
+            return Verdict(None, Reason.NO_FACE, ())
+        ranked = tuple(self._rank())
+        surcharge = _RETRY_SURCHARGE * sum(looks > checkpoint for checkpoint in CHECKPOINTS)
+        if ranked:
+            surcharge += self._wariness.surcharge(ranked[0].person_id)
+        verdict = judge(ranked, surcharge)
+        if verdict.person_id and self._scores[verdict.person_id][-1].score < THRESHOLDS.resemble:
+            verdict = Verdict(None, Reason.NOT_CONFIRMED, ranked)  # someone else is there now
+        return verdict if final or verdict.person_id or looks == CHECKPOINTS[-1] else None
+
+
+def still_matches(look: Look, person_id: str) -> bool:
+    """Whether this picture, perhaps turned or poorly lit, could be of that person."""
+    candidate = look.of(person_id)
+    return candidate is not None and candidate.score >= THRESHOLDS.resemble
+
+
+def likeness(one: Template, other: Template) -> float:
+    """The score that either picture would get with the other enrolled, roughly."""
+    templates = Templates()
+    templates.put("one", [one])
+    return Recogniser(templates).compare(other, ["one"]).candidates[0].score
+
+
+def plausibly_same(one: Template, other: Template) -> bool:
+    return likeness(one, other) >= THRESHOLDS.resemble
