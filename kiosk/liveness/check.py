@@ -12,8 +12,8 @@ from kiosk.vision.geometry import Image
 TURN_TIMEOUT_S = 5.0
 
 # Every look at a turn is another chance for a near miss, so a visit gets few.
-_MOST_TURNS_JUDGED = 4
-_BETWEEN_JUDGEMENTS_S = 0.25
+_MOST_TURNS_JUDGED = 6
+_BETWEEN_JUDGEMENTS_S = 0.35
 
 
 class LivenessCheck:

@@ -17,6 +17,13 @@ from kiosk.vision.geometry import Image
 
 Values = NDArray[np.float64]
 
+# In eye distances: 1.3 mm. A 15° turn gives about 0.04, and bent paper under 0.01.
+_LEAST_RELIEF = 0.02
+# Sharply curled paper fits no bend exactly, but what is left is small beside the curl.
+_LEAST_SHARE_OF_BEND = 0.3
+# A head's cheeks fall away by about 0.8 of its nose's relief.
+_LEAST_ROUNDNESS = 0.2
+
 _BETWEEN_EYES = np.array([39.5, 19.5])
 _BENDS_RAD = np.arange(8)[:, None] * np.pi / 8
 _NOSE_SPREAD = (0.18, 0.2)
@@ -52,14 +59,19 @@ class Depth:
     """Sideways movement, in eye distances, that only depth explains."""
 
     nose: float
-    largest_bump: float
+    """Of the nose, against the sheet that explains most."""
     cheeks: float
+    """Of the middle of the face against the cheeks, with the nose left out."""
     dome: float
-    sockets: float
+    """Likewise, against brow and chin."""
 
     @property
     def is_solid(self) -> bool:
-        return self.nose >= 0.02 and self.cheeks >= 0.008 and self.nose >= 0.3 * self.largest_bump
+        return self.nose >= max(_LEAST_RELIEF, _LEAST_SHARE_OF_BEND * max(self.cheeks, self.dome))
+
+    @property
+    def is_flat_round_the_nose(self) -> bool:
+        return self.cheeks < _LEAST_ROUNDNESS * self.nose
 
 
 class ReliefGauge:
@@ -85,8 +97,8 @@ class ReliefGauge:
         bumps = _robust_fit(self._terms, self._texture, shifts)[:, 0]
         _, _, x, y, *_ = self._terms[0]
         beside_nose = self._texture * (np.hypot(x / 0.5, (y + 0.05) / 0.55) > 1)
-        cheeks, dome, sockets, *_ = _robust_fit(_SURROUND_TERMS, beside_nose, shifts)[0].tolist()
-        return Depth(float(bumps.min()), float(bumps.max()), cheeks, dome, sockets)
+        cheeks, dome, *_ = _robust_fit(_SURROUND_TERMS, beside_nose, shifts)[0].tolist()
+        return Depth(float(bumps.min()), cheeks, dome)
 
 
 def least(bumps: list[float]) -> float:
