@@ -39,18 +39,14 @@ class Examination:
     def final_verdict(self) -> Verdict:
         """With only poor pictures, a refusal for their commonest flaw that still ranks people."""
         if self.has_evidence:
-            return _final(self._evidence)
+            return self._evidence.verdict(final=True)
         if self._flawed_shot is None:
             return Verdict(None, Reason.NO_FACE, ())
         ranking = Evidence(self._recogniser)
         ranking.add(self._flawed_shot)
-        return Verdict(None, self._flaws.most_common(1)[0][0], _final(ranking).candidates)
-
-
-def _final(evidence: Evidence) -> Verdict:
-    verdict = evidence.verdict(final=True)
-    assert verdict is not None
-    return verdict
+        return Verdict(
+            None, self._flaws.most_common(1)[0][0], ranking.verdict(final=True).candidates
+        )
 
 
 def judge_stills(recogniser: Recogniser, stills: Iterable[tuple[Image, Face | None]]) -> Verdict:

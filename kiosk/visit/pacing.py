@@ -11,7 +11,8 @@ _QUICK_LOOKS = 3
 _QUICK_GAP_S = 0.11
 _LATER_GAP_S = 0.25
 # While a better view is likely to come, looks are saved for it.
-_WAITING_GAP_S = 0.8
+_APPROACHING_GAP_S = 0.8
+_TURNED_GAP_S = 0.4
 _TURNED_DEGREES = 20
 _NEAR_PX = 60
 _APPROACH_WINDOW_S = 0.5
@@ -26,8 +27,10 @@ class Pacing:
 
     def wants(self, face: Face, time_s: float) -> bool:
         """Call with every frame."""
-        if self._is_approaching(size_px(face), time_s) or abs(yaw_degrees(face)) > _TURNED_DEGREES:
-            gap_s = _WAITING_GAP_S
+        if self._is_approaching(size_px(face), time_s):
+            gap_s = _APPROACHING_GAP_S
+        elif abs(yaw_degrees(face)) > _TURNED_DEGREES:
+            gap_s = _TURNED_GAP_S
         else:
             gap_s = _QUICK_GAP_S if self.looks < _QUICK_LOOKS else _LATER_GAP_S
         return time_s - self._looked_s >= gap_s
