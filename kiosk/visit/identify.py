@@ -35,7 +35,7 @@ def identify(
         raise KioskError(f"{path} holds no pictures.")
     if not eyes and _is_film(photos):
         return judge_frames(finder, recogniser, replay_frames(path))
-    return judge_stills(recogniser, (_with_subject(photo, finder, eyes) for photo in photos))
+    return judge_stills(recogniser, (with_subject(photo, finder, eyes) for photo in photos))
 
 
 def judge_frames(finder: FaceFinder, recogniser: Recogniser, frames: Iterable[Frame]) -> Verdict:
@@ -58,7 +58,7 @@ def _notices(watcher: Watcher, frames: Iterable[Frame]) -> Iterator[Notice]:
     yield from watcher.finish()
 
 
-def _with_subject(path: Path, finder: FaceFinder, eyes: Eyes | None) -> tuple[Image, Face | None]:
+def with_subject(path: Path, finder: FaceFinder, eyes: Eyes | None) -> tuple[Image, Face | None]:
     if eyes:
         image, eyes = read_photo_with_eyes(path, eyes)
         return image, finder.from_eyes(image, eyes)

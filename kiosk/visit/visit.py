@@ -8,7 +8,7 @@ from kiosk.recognition.evidence import Verdict, Wariness
 from kiosk.recognition.recogniser import Recogniser
 from kiosk.sources.frame import Frame
 from kiosk.vision.face import Face
-from kiosk.visit.examination import Examination
+from kiosk.visit.examination import Examination, Sighting
 from kiosk.visit.notices import Decision, Notice, Prompt
 from kiosk.visit.pacing import Pacing
 
@@ -69,7 +69,8 @@ class Visit:
 
     def _examine(self, frame: Frame, face: Face) -> Notice | None:
         now_s = frame.time_s
-        if not (self._pacing.wants(face, now_s) and self._examination.add(frame.image_bgr, face)):
+        wanted = self._pacing.wants(face, now_s)
+        if not (wanted and self._examination.add(Sighting.of(frame.image_bgr, face))):
             return self.end(now_s, present=False) if now_s > self._deadline_s else None
         self._pacing.looked(now_s)
         self._deadline_s = now_s + PATIENCE_S

@@ -5,9 +5,8 @@ import itertools
 from kiosk.recognition.evidence import Wariness
 from kiosk.recognition.recogniser import Recogniser
 from kiosk.sources.frame import Frame
-from kiosk.vision.align import cut_shot
 from kiosk.vision.finder import FaceFinder
-from kiosk.vision.quality import flaw
+from kiosk.visit.examination import Sighting
 from kiosk.visit.notices import Decision, Notice, Prompt
 from kiosk.visit.tracker import Track, Tracker
 from kiosk.visit.visit import Rules, Visit
@@ -96,4 +95,4 @@ class Watcher:
 
 
 def _usable(frame: Frame, track: Track) -> bool:
-    return flaw(frame.image_bgr, track.face, cut_shot(frame.image_bgr, track.face)) is None
+    return Sighting.of(frame.image_bgr, track.face).flaw is None
