@@ -7,7 +7,14 @@ from setuptools import Extension, setup
 
 # No -march flag: a wheel must run on any CPU of its architecture (see matcher_cy/_simd.pxd).
 # Without fused multiply-adds, every CPU rounds alike and so builds the same templates.
-FLAGS = ["-O3", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off", "-g0", "-Wno-unused-function"]
+FLAGS = [
+    "-O3",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-ffp-contract=off",
+    "-g0",
+    "-Wno-unused-function",
+]
 
 DIRECTIVES = {
     "language_level": 3,

@@ -95,7 +95,8 @@ def fit(views: Bytes, people: People, rng: Generator) -> BlockModel:
         blocks = views[:, :, y : y + BLOCK_CELLS, x : x + BLOCK_CELLS]
         fitted.append(fit_site(blocks.reshape(3, len(people), -1).astype(np.float32), people))
     basis, bias = map(np.array, zip(*fitted, strict=True))
-    model = BlockModel(centres, basis, bias, np.ones(len(bias), np.float32), bias[None])
+    no_cohort = np.zeros((1, *bias.shape), np.int8)
+    model = BlockModel(centres, basis, bias, np.ones(len(bias), np.float32), no_cohort)
     unshifted = BlockMatcher(model, replace(TUNED_VOTES, reach=0))
     anchors = np.float32([unshifted.windows(texture)[:, 0] for view in views for texture in view])
     cohort = np.stack([cluster(anchors[:, site], rng) for site in range(len(bias))], axis=1)

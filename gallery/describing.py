@@ -20,7 +20,7 @@ FACE_LEFT, FACE_TOP = 32, 40
 FACE = np.s_[FACE_TOP : FACE_TOP + 160, FACE_LEFT : FACE_LEFT + 160]
 
 # Raise this with any change to the code that turns a shot into bytes; caches then rebuild.
-_RECIPE = 1
+_RECIPE = 2
 _STEPS_PER_PX = 64
 _CHECKSUM_BYTES = 4
 

@@ -1,10 +1,60 @@
-"""Edge pixels to directed chains, and chains to polygons."""
+"""Gradients, edge pixels to directed chains, and chains to polygons."""
 
 import numpy as np
 
 from libc.math cimport fabsf, sqrtf
 from libc.stdint cimport int16_t, int32_t, uint8_t
 from libc.stdlib cimport abs
+from libc.string cimport memchr
+
+from matcher_cy._simd cimport vector_loop
+
+# Keeps the sum of two products of gradients within 32 bits.
+cdef int32_t STEEPEST = 30000
+
+
+cdef vector_loop sobel(const float* grey, Py_ssize_t cols, Py_ssize_t count, float* dx, float* dy,
+                       float* slope) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(count):
+        dx[at] = (grey[at + 1 - cols] - grey[at - 1 - cols] + 2 * (grey[at + 1] - grey[at - 1])
+                  + grey[at + 1 + cols] - grey[at - 1 + cols]) * <float>0.125
+    for at in range(count):
+        dy[at] = (grey[at + cols - 1] - grey[at - cols - 1] + 2 * (grey[at + cols] - grey[at - cols])
+                  + grey[at + cols + 1] - grey[at - cols + 1]) * <float>0.125
+    for at in range(count):
+        slope[at] = sqrtf(dx[at] * dx[at] + dy[at] * dy[at])
+
+
+def gradients(const float[:, ::1] grey):
+    """dx, dy and the slope in grey levels a pixel, 0 on the rim."""
+    planes = np.zeros((3, grey.shape[0], grey.shape[1]), np.float32)
+    cdef float[:, :, ::1] out = planes
+    cdef Py_ssize_t y, cols = grey.shape[1]
+    with nogil:
+        for y in range(1, grey.shape[0] - 1):
+            sobel(&grey[y, 1], cols, cols - 2, &out[0, y, 1], &out[1, y, 1], &out[2, y, 1])
+    return planes
+
+
+cdef vector_loop divide(const float* dx, const float* dy, const float* contrast, float unit,
+                        Py_ssize_t count, int16_t* out) noexcept nogil:
+    cdef Py_ssize_t at
+    cdef float gain
+    for at in range(count):
+        gain = unit / contrast[at]
+        out[at] = <int16_t>min(max(<int32_t>(dx[at] * gain), -STEEPEST), STEEPEST)
+        out[count + at] = <int16_t>min(max(<int32_t>(dy[at] * gain), -STEEPEST), STEEPEST)
+
+
+def quantise(const float[:, ::1] dx, const float[:, ::1] dy, const float[:, ::1] contrast,
+             float unit):
+    """dx and dy over the contrast, in steps of 1 / unit."""
+    planes = np.empty((2, dx.shape[0], dx.shape[1]), np.int16)
+    cdef int16_t[:, :, ::1] out = planes
+    with nogil:
+        divide(&dx[0, 0], &dy[0, 0], &contrast[0, 0], unit, dx.shape[0] * dx.shape[1], &out[0, 0, 0])
+    return planes
 
 
 cdef struct Edges:
@@ -106,7 +156,7 @@ cdef Py_ssize_t fit_polygon(const float* points, Py_ssize_t count, float toleran
 
 def trace(uint8_t[:, ::1] edge_map, const int16_t[:, ::1] dx, const int16_t[:, ::1] dy,
           Py_ssize_t shortest_chain, float tolerance, float longest):
-    """Consumes `edge_map`, whose border must be clear, and returns (vertices, joined)."""
+    """Consumes `edge_map` (0 or 255, its rim clear) and returns (vertices, joined)."""
     cdef Py_ssize_t cols = edge_map.shape[1], size = edge_map.shape[0] * cols
     cdef Py_ssize_t most = np.count_nonzero(edge_map) + 1
     vertices_array = np.empty((most, 2), np.float32)
@@ -116,14 +166,17 @@ def trace(uint8_t[:, ::1] edge_map, const int16_t[:, ::1] dx, const int16_t[:, :
     cdef float[:, ::1] points = np.empty((most, 2), np.float32)
     cdef int32_t[::1] scratch = np.empty(3 * most, np.int32)
     cdef int32_t* seed = &scratch[most]
-    cdef Py_ssize_t at, behind, count, index, written = 0
+    cdef Py_ssize_t at = 0, behind, count, index, written = 0
+    cdef uint8_t* next_free
     cdef Edges edges
     edges.free_pixels, edges.dx, edges.dy, edges.cols = &edge_map[0, 0], &dx[0, 0], &dy[0, 0], cols
     edges.neighbours = [1, cols + 1, cols, cols - 1, -1, -cols - 1, -cols, -cols + 1]
     with nogil:
-        for at in range(size):
-            if not edges.free_pixels[at]:
-                continue
+        while True:
+            next_free = <uint8_t*>memchr(edges.free_pixels + at, 255, size - at)
+            if next_free == NULL:
+                break
+            at = next_free - edges.free_pixels
             edges.free_pixels[at] = 0
             seed[0] = <int32_t>at
             behind = follow(&edges, at, True, seed)

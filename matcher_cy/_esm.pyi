@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+MAX_MERGED: int
+
 class Spans:
     def __init__(
         self,

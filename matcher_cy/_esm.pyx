@@ -8,10 +8,10 @@ that can be positive, and no other cell is ever stored.
 import numpy as np
 
 cimport cython
-from libc.math cimport M_PI, atan2f, fabsf, fmodf, sqrtf
-from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.math cimport copysignf, fabsf, sqrtf
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 cdef extern from *:
     int lowest_bit "__builtin_ctzll"(uint64_t) noexcept nogil
@@ -19,7 +19,17 @@ cdef extern from *:
 cdef enum:
     BINS = 128
     AXES = 3  # x, y, orientation
-    ORDER_BUCKETS = 2048
+    LONGEST_MERGE = 16
+    # Pairs worth costing, for each span. Faces have one or two.
+    MOST_PAIRS = 128
+
+MAX_MERGED = LONGEST_MERGE
+
+cdef enum Status:
+    DONE, NO_MEMORY, CROWDED
+
+cdef float[9] ARCTANGENT = [0.0028662257, -0.0161657367, 0.0429096138, -0.0752896400, 0.1065626393,
+                            -0.1420889944, 0.1999355085, -0.3333314528, 1]
 
 
 cdef struct Costs:
@@ -56,6 +66,19 @@ cdef inline float gain_of(const Span* a, const Span* b, const Costs* costs) noex
                              + costs.angle_weight * turn * turn + sqrtf(dx * dx + dy * dy))
 
 
+cdef inline float bearing(float run, float rise) noexcept nogil:
+    """atan2 in degrees from 0 to 360, within 0.0001°, at a fifth of the C library's cost."""
+    cdef float across = fabsf(run), down = fabsf(rise)
+    # The angle from the diagonal, by Abramowitz and Stegun's polynomial 4.4.49.
+    cdef float t = (down - across) / (down + across + <float>1e-30), total = 0
+    cdef int term
+    for term in range(9):
+        total = total * t * t + ARCTANGENT[term]
+    total = 45 + <float>57.29578 * t * total
+    total = 90 + copysignf(90 - total, -run)
+    return 180 + copysignf(180 - total, -rise)
+
+
 cdef inline Span chord(const float* vertices, int32_t first, int32_t last,
                        float period) noexcept nogil:
     cdef float run = vertices[2 * last] - vertices[2 * first]
@@ -63,7 +86,8 @@ cdef inline Span chord(const float* vertices, int32_t first, int32_t last,
     cdef Span span
     span.x, span.y = vertices[2 * first] + run / 2, vertices[2 * first + 1] + rise / 2
     span.length = sqrtf(run * run + rise * rise)
-    span.angle = fmodf(atan2f(rise, run) * <float>(180 / M_PI) + 360, period)
+    span.angle = bearing(run, rise)
+    span.angle -= period * <int>(span.angle / period)
     span.cost, span.first, span.last = 0, first, last
     return span
 
@@ -130,13 +154,13 @@ cdef class Spans:
             if not joined[last]:
                 string_start = last
                 continue
-            if not grow(<void**>&self.spans, &room, self.count + last - string_start, sizeof(Span)):
+            if not grow(<void**>&self.spans, &room, self.count + LONGEST_MERGE, sizeof(Span)):
                 return False
             self.primitives[last] = chord(vertices, last - 1, last, self.costs.period)
             self.total_length += self.primitives[last].length
             self.spans[self.count] = self.primitives[last]
             self.count += 1
-            for first in range(last - 2, string_start - 1, -1):
+            for first in range(last - 2, max(string_start, last - LONGEST_MERGE) - 1, -1):
                 span = chord(vertices, first, last, self.costs.period)
                 if span.length > 0:
                     span.cost = merge_cost(&span, self.primitives, &self.costs)
@@ -233,11 +257,12 @@ cdef class Matrix:
         free(self.cells)
         free(self.scratch)
 
-    cdef bint fill(self, const float[:, :, ::1] field, float origin_x, float origin_y,
-                   float step) noexcept nogil:
+    cdef Status fill(self, const float[:, :, ::1] field, float origin_x, float origin_y,
+                     float step) noexcept nogil:
         """Algorithm 1."""
         cdef Py_ssize_t rows = self.model.vertex_count, cols = self.probe.vertex_count
         cdef Py_ssize_t at, index, near, room = 0, count = 0
+        cdef Py_ssize_t pairs_left = MOST_PAIRS * (self.probe.count + self.model.count)
         cdef int32_t row = -1, slot, earlier
         cdef Span span
         cdef const Span* other
@@ -245,7 +270,7 @@ cdef class Matrix:
         cdef Costs costs = self.probe.costs
         self.scratch = <int32_t*>malloc((rows + cols + self.probe.count + 2) * sizeof(int32_t))
         if self.scratch == NULL:
-            return False
+            return NO_MEMORY
         cdef int32_t* row_start = self.scratch
         cdef int32_t* newest_in_column = row_start + rows + 1
         cdef int32_t* found = newest_in_column + cols
@@ -258,8 +283,11 @@ cdef class Matrix:
             if step > 0:
                 displace(&span, field, origin_x, origin_y, step)
             near = nearby(self.probe, &span, found)
+            pairs_left -= near
+            if pairs_left < 0:
+                return CROWDED
             if not grow(<void**>&self.cells, &room, max(count + near, rows), sizeof(Cell)):
-                return False
+                return NO_MEMORY
             for index in range(near):
                 other = &self.probe.spans[found[index]]
                 cell.gain = gain_of(&span, other, &costs)
@@ -281,32 +309,32 @@ cdef class Matrix:
                     newest_in_column[cell.column] = <int32_t>count
                     count += 1
         self.count = count
-        return True
+        return DONE
 
-    cdef void order(self, int32_t* ranked) noexcept nogil:
-        """Cells by falling total: a bucket sort on the float's leading bits, then insertion."""
-        cdef int32_t ends[ORDER_BUCKETS + 1]
-        cdef int32_t at, place, moving
-        cdef const Cell* cells = self.cells
-        memset(ends, 0, sizeof(ends))
+    cdef void order(self, int32_t* ranked, int32_t* spare) noexcept nogil:
+        """Cells by falling total, earlier first among equals. Positive floats sort as their bits."""
+        cdef int32_t[4][257] starts
+        cdef int32_t at, digit
+        cdef int byte
+        memset(starts, 0, sizeof(starts))
         for at in range(self.count):
-            ends[bucket_of(cells[at].total, self.probe.costs.strength) + 1] += 1
-        for at in range(ORDER_BUCKETS):
-            ends[at + 1] += ends[at]
-        for at in range(self.count):
-            place = bucket_of(cells[at].total, self.probe.costs.strength)
-            ranked[ends[place]] = at
-            ends[place] += 1
-        for at in range(1, self.count):
-            moving, place = ranked[at], at
-            while place and cells[ranked[place - 1]].total < cells[moving].total:
-                ranked[place] = ranked[place - 1]
-                place -= 1
-            ranked[place] = moving
+            ranked[at] = at
+            for byte in range(4):
+                starts[byte][digit_of(&self.cells[at], byte) + 1] += 1
+        for byte in range(4):
+            for digit in range(256):
+                starts[byte][digit + 1] += starts[byte][digit]
+            for at in range(self.count):
+                digit = digit_of(&self.cells[ranked[at]], byte)
+                spare[starts[byte][digit]] = ranked[at]
+                starts[byte][digit] += 1
+            ranked, spare = spare, ranked
 
 
-cdef inline int32_t bucket_of(float total, float strength) noexcept nogil:
-    return <int32_t>((ORDER_BUCKETS - 1) * strength / (strength + total))
+cdef inline int32_t digit_of(const Cell* cell, int byte) noexcept nogil:
+    cdef uint32_t bits
+    memcpy(&bits, &cell.total, sizeof(bits))
+    return (~bits >> (8 * byte)) & 255
 
 
 cdef inline bint untouched(const uint8_t* used, const Span* span) noexcept nogil:
@@ -330,14 +358,14 @@ cdef inline float take(uint8_t* used, const Span* span, const Span* primitives) 
 
 cdef float trace_back(Matrix matrix, int32_t* ranked, uint8_t* used, int32_t* steps,
                       Py_ssize_t* step_count) noexcept nogil:
-    """Algorithm 2 and equations 12 and 13. Writes (segment, probe span, model span) to `steps`."""
+    """Algorithm 2 and equations 12 and 13. A step is its segment and both spans' ends."""
     cdef uint8_t* model_used = used + matrix.probe.vertex_count
     cdef float score = 0, probe_length = 0, model_length = 0
     cdef Py_ssize_t rank, changes = 0
     cdef int32_t at
     cdef const Span* probe
     cdef const Span* model
-    matrix.order(ranked)
+    matrix.order(ranked, ranked + matrix.count)
     for rank in range(matrix.count):
         at = ranked[rank]
         while at >= 0:
@@ -369,15 +397,19 @@ def compare(Spans probe not None, Spans model not None, const float[:, :, ::1] f
     cdef int32_t* steps_out = NULL if steps is None else &steps[0, 0]
     cdef Py_ssize_t changes = 0
     cdef float similarity = 0
+    cdef Status status
     matrix.probe, matrix.model = probe, model
     with nogil:
-        if matrix.fill(field, origin_x, origin_y, step):
-            ranked = <int32_t*>calloc(matrix.count * sizeof(int32_t) + probe.vertex_count
+        status = matrix.fill(field, origin_x, origin_y, step)
+        if status == DONE:
+            ranked = <int32_t*>calloc(2 * matrix.count * sizeof(int32_t) + probe.vertex_count
                                       + model.vertex_count + 1, 1)
         if ranked != NULL:
-            similarity = trace_back(matrix, ranked, <uint8_t*>(ranked + matrix.count), steps_out,
-                                    &changes)
+            similarity = trace_back(matrix, ranked, <uint8_t*>(ranked + 2 * matrix.count),
+                                    steps_out, &changes)
+    if status == CROWDED:
+        raise ValueError("the Stringfaces are too crowded: each line lies near hundreds of others")
     if ranked == NULL:
         raise MemoryError
     free(ranked)
-    return similarity, changes
+    return min(similarity, 1), changes

@@ -3,8 +3,7 @@
 import numpy as np
 
 from libc.math cimport copysignf, fabsf, sqrtf
-from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t
-from libc.string cimport memset
+from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t
 
 from matcher_cy._simd cimport vector_loop
 
@@ -14,7 +13,7 @@ cdef enum:
     BLOCK_CELLS = 5
     BLOCK_ROW = BLOCK_CELLS * CHANNELS
     BLOCK = BLOCK_CELLS * BLOCK_ROW
-    MAX_SIDE = 256
+    MAX_SIDE = 128  # of the Haar band of the largest face
     MAX_DIMENSIONS = 128
 
 CHANNEL_COUNT, CELLS_PER_SIDE, MOST_DIMENSIONS = CHANNELS, BLOCK_CELLS, MAX_DIMENSIONS
@@ -29,71 +28,62 @@ cdef float[DIRECTIONS] XY = [0, 1, 0, -1, 0, -1, 0, 1]
 cdef float TUNING = 0.6
 
 
-cdef vector_loop add_row(const float* sharp, const float* soft, Py_ssize_t cols, float* cells,
-                         float* energy) noexcept nogil:
-    """Adds one row of pixels to a row of cells, each 2 px wide."""
-    cdef float[MAX_SIDE] gx, gy, slope, xx, yy, xy, bend
-    cdef float[CHANNELS] cell
-    cdef Py_ssize_t x, k, at
-    for x in range(1, cols - 1):
-        gx[x], gy[x] = sharp[x + 1] - sharp[x - 1], sharp[x + cols] - sharp[x - cols]
-        slope[x] = sqrtf(gx[x] * gx[x] + gy[x] * gy[x])
-        xx[x] = soft[x - 1] + soft[x + 1] - 2 * soft[x]
-        yy[x] = soft[x - cols] + soft[x + cols] - 2 * soft[x]
-        xy[x] = (soft[x + cols + 1] + soft[x - cols - 1]
-                 - soft[x + cols - 1] - soft[x - cols + 1]) / 4
-        bend[x] = fabsf(xx[x]) + fabsf(yy[x]) + 2 * max(fabsf(xx[x] + yy[x]) / 2, fabsf(xy[x]))
-    for at in range(1, cols // 2 - 1):
-        memset(cell, 0, sizeof(cell))
-        for x in range(2 * at, 2 * at + 2):
-            for k in range(DIRECTIONS):
-                cell[k] += positive(EAST[k] * gx[x] + SOUTH[k] * gy[x] - TUNING * slope[x])
-            for k in range(DIRECTIONS):
-                cell[DIRECTIONS + k] += positive(XX[k] * xx[x] + YY[k] * yy[x] + XY[k] * xy[x])
-            energy[2 * at] += (1 - TUNING) * slope[x]
-            energy[2 * at + 1] += bend[x]
-        for k in range(CHANNELS):
-            cells[at * CHANNELS + k] += cell[k]
-
-
 cdef inline float positive(float value) noexcept nogil:
     return (value + fabsf(value)) * <float>0.5
 
 
+cdef vector_loop add_row(const float* sharp, const float* soft, Py_ssize_t cols, float* cells,
+                         Py_ssize_t plane) noexcept nogil:
+    """Adds one row of pixels to a row of cells, each 2 px wide, in every plane."""
+    cdef float[MAX_SIDE] gx, gy, slope, xx, yy, xy
+    cdef float[CHANNELS + 2][MAX_SIDE] shares
+    cdef Py_ssize_t x, k
+    for x in range(1, cols - 1):
+        gx[x], gy[x] = sharp[x + 1] - sharp[x - 1], sharp[x + cols] - sharp[x - cols]
+        slope[x] = sqrtf(gx[x] * gx[x] + gy[x] * gy[x])
+        shares[CHANNELS][x] = (1 - TUNING) * slope[x]
+    for x in range(1, cols - 1):
+        xx[x] = soft[x - 1] + soft[x + 1] - 2 * soft[x]
+        yy[x] = soft[x - cols] + soft[x + cols] - 2 * soft[x]
+        xy[x] = (soft[x + cols + 1] + soft[x - cols - 1]
+                 - soft[x + cols - 1] - soft[x - cols + 1]) * <float>0.25
+        shares[CHANNELS + 1][x] = (fabsf(xx[x]) + fabsf(yy[x])
+                                   + max(fabsf(xx[x] + yy[x]), 2 * fabsf(xy[x])))
+    for k in range(DIRECTIONS):
+        for x in range(2, cols - 2):
+            shares[k][x] = positive(EAST[k] * gx[x] + SOUTH[k] * gy[x] - TUNING * slope[x])
+            shares[DIRECTIONS + k][x] = positive(XX[k] * xx[x] + YY[k] * yy[x] + XY[k] * xy[x])
+    for k in range(CHANNELS + 2):
+        for x in range(1, cols // 2 - 1):
+            cells[k * plane + x] += shares[k][2 * x] + shares[k][2 * x + 1]
+
+
 def cells_of(const float[:, ::1] sharp, const float[:, ::1] soft):
-    """Returns each 2×2 cell's channels, and its total slope and curvature. The rim stays 0."""
+    """Planes of 2×2 cells: the channels, then total slope and curvature. The rim stays 0."""
     cdef Py_ssize_t y, rows = sharp.shape[0] // 2, cols = sharp.shape[1]
-    cells_array = np.zeros((rows, cols // 2, CHANNELS), np.float32)
-    energy_array = np.zeros((rows, cols // 2, 2), np.float32)
-    cdef float[:, :, ::1] cells = cells_array, energy = energy_array
+    cells_array = np.zeros((CHANNELS + 2, rows, cols // 2), np.float32)
+    cdef float[:, :, ::1] cells = cells_array
     with nogil:
         for y in range(2, 2 * rows - 2):
-            add_row(&sharp[y, 0], &soft[y, 0], cols, &cells[y // 2, 0, 0], &energy[y // 2, 0, 0])
-    return cells_array, energy_array
+            add_row(&sharp[y, 0], &soft[y, 0], cols, &cells[0, y // 2, 0], rows * (cols // 2))
+    return cells_array
 
 
-cdef vector_loop compress_cells(const float* cells, const float* energy, Py_ssize_t count,
-                                float* scaled, uint8_t* out) noexcept nogil:
-    cdef Py_ssize_t at, k
-    cdef float gain
-    for at in range(2 * count):
-        gain = 10000 / energy[at]
-        for k in range(DIRECTIONS):
-            scaled[at * DIRECTIONS + k] = cells[at * DIRECTIONS + k] * gain
-    for at in range(count * CHANNELS):
-        out[at] = <uint8_t>min(<int32_t>(sqrtf(scaled[at]) + <float>0.5), 255)
+cdef vector_loop compress_cells(const float* cells, const float* gain, Py_ssize_t count,
+                                uint8_t* out) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(count):
+        out[at] = <uint8_t>min(<int32_t>(sqrtf(cells[at] * gain[at]) + <float>0.5), 255)
 
 
-def compress(const float[:, :, ::1] cells, const float[:, :, ::1] energy):
-    """100 × the root of each channel's share of the energy around it."""
-    out_array = np.empty((cells.shape[0], cells.shape[1], CHANNELS), np.uint8)
-    cdef uint8_t[:, :, ::1] out = out_array
-    cdef float[MAX_SIDE * DIRECTIONS] scaled
-    cdef Py_ssize_t row
+def compress(const float[:, ::1] cells, const float[:, ::1] gains):
+    """The root of each [channel, cell] times the gain of its kind, slope or curvature."""
+    out_array = np.empty((CHANNELS, cells.shape[1]), np.uint8)
+    cdef uint8_t[:, ::1] out = out_array
+    cdef Py_ssize_t k
     with nogil:
-        for row in range(cells.shape[0]):
-            compress_cells(&cells[row, 0, 0], &energy[row, 0, 0], cells.shape[1], scaled,
-                           &out[row, 0, 0])
+        for k in range(CHANNELS):
+            compress_cells(&cells[k, 0], &gains[k // DIRECTIONS, 0], cells.shape[1], &out[k, 0])
     return out_array
 
 
@@ -121,7 +111,8 @@ cdef vector_loop project_site(const uint8_t* texture, Py_ssize_t row_length, con
                               int32_t* sums, int8_t* out) noexcept nogil:
     cdef int16_t[4 * BLOCK] axes
     cdef Py_ssize_t block, row, at, axis
-    cdef int32_t total, square
+    cdef int32_t total
+    cdef int64_t square
     cdef float gain, value
     for block in range(count):
         for row in range(BLOCK_CELLS):
@@ -139,9 +130,8 @@ cdef vector_loop project_site(const uint8_t* texture, Py_ssize_t row_length, con
         for at in range(BLOCK):
             total += blocks[block * BLOCK + at]
         for axis in range(dimensions):
-            # Dropping eight bits lets the squares be summed as integers.
-            sums[block * dimensions + axis] = (sums[block * dimensions + axis] - bias[axis]) >> 8
-            square += sums[block * dimensions + axis] * sums[block * dimensions + axis]
+            sums[block * dimensions + axis] -= bias[axis]
+            square += <int64_t>sums[block * dimensions + axis] * sums[block * dimensions + axis]
         gain = length * min(total / (flat * BLOCK), <float>1) / sqrtf(max(square, 1))
         for axis in range(dimensions):
             value = sums[block * dimensions + axis] * gain

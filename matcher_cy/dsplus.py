@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from matcher_cy import _dsplus
-from matcher_cy.pictures import require_grey
-from matcher_cy.search import WIDE_LENGTH, nearest_in_windows
+from matcher_cy.limits import require_grey, require_within
+from matcher_cy.search import MAX_REACH, WIDE_LENGTH, nearest_in_windows
 
 # [strip, block, value], down the face and then across it.
 Observations = tuple[NDArray[np.int16], NDArray[np.int16]]
@@ -28,6 +28,13 @@ class DsParams:
     reach: int
     spread_power: int
     spread_floor: float
+
+    def __post_init__(self) -> None:
+        require_within(0, 5, haar_levels=self.haar_levels)
+        require_within(1, 11, block_height=self.block_height, block_width=self.block_width)
+        require_within(0, MAX_REACH, reach=self.reach)
+        require_within(1, 2, spread_power=self.spread_power)
+        require_within(1e-3, 255, spread_floor=self.spread_floor)
 
 
 def haar_reduce(face: NDArray[np.uint8], levels: int) -> NDArray[np.float64]:
@@ -103,7 +110,7 @@ def _search_codebook(
     for index, face in enumerate(faces.reshape(len(faces), -1, values)):
         halved_squares = np.square(face, dtype=np.int32).sum(axis=1, dtype=np.int32) // 2
         closeness, found = nearest_in_windows(anchors, face, halved_squares, windows)
-        wins = closeness.T > best
+        wins = best < closeness.T
         best[wins], place[wins], person[wins] = closeness.T[wins], found.T[wins], index
     row = windows[np.arange(len(windows)), place]
     won = faces.reshape(len(faces), -1, values).any(axis=2)[person, row]

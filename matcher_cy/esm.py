@@ -7,7 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matcher_cy import _esm
+from matcher_cy.limits import require_within
 from matcher_cy.stringface import Stringface
+
+# Without a limit, a straight string's merges would grow with the square of its length.
+MAX_MERGED = _esm.MAX_MERGED
 
 
 @dataclass(frozen=True)
@@ -23,10 +27,8 @@ class EsmParams:
     polarity: bool
 
     def __post_init__(self) -> None:
-        if not (0 < self.strength < 1e6 and 0 < self.angle_scale < 1e6 and self.length_weight >= 0):
-            raise ValueError(
-                "strength and angle_scale must be positive, length_weight not negative"
-            )
+        require_within(1e-3, 1e6, strength=self.strength, angle_scale=self.angle_scale)
+        require_within(0, 1e6, length_weight=self.length_weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +41,11 @@ class Displacement:
 
     def __post_init__(self) -> None:
         shape = self.offsets.shape
-        if len(shape) != 3 or min(shape) < 2 or shape[2] != 2 or not self.step_px > 0:
-            raise ValueError("a displacement needs rows×columns×2 offsets and a positive step")
-        if not np.isfinite(self.offsets.sum() + sum(self.origin_xy)):
-            raise ValueError("a displacement must be finite")
+        if len(shape) != 3 or min(shape) < 2 or shape[2] != 2:
+            raise ValueError(f"a displacement needs rows×columns×2 offsets, not {shape}")
+        x, y = self.origin_xy
+        require_within(-1e6, 1e6, x=x, y=y, offsets=float(np.abs(self.offsets).max()))
+        require_within(1e-3, 1e6, step_px=self.step_px)
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ Blocks = NDArray[np.int8] | NDArray[np.int16]
 NARROW_LENGTH = 126
 WIDE_LENGTH = 2047
 MAX_WINDOW = 256
+MAX_REACH = 7  # the largest square window within that
 
 
 class Nearest(NamedTuple):
@@ -39,6 +40,24 @@ def nearest_in_windows(
         raise ValueError("the blocks or windows are empty or too large")
     if handicaps.shape != (len(blocks),) or windows.max() >= len(blocks):
         raise ValueError("handicaps and windows must refer to rows of blocks")
+    if windows.max(axis=1).min() < 0:
+        raise ValueError("every window needs a block")
+    longest = NARROW_LENGTH if blocks.dtype == np.int8 else WIDE_LENGTH
+    squares = (np.einsum("...i,...i", each, each, dtype=np.int64) for each in (anchors, blocks))
+    most = (longest + blocks.shape[1] ** 0.5 / 2) ** 2  # rounding adds up to a half on each axis
+    if max(each.max(initial=0) for each in squares) > most:
+        raise ValueError(f"these blocks may be {longest} long at most")
+    if handicaps.min() < 0 or handicaps.max() > most * 0.75:
+        raise ValueError(
+            "a handicap must be from 0 to three quarters of the longest block's square"
+        )
+    return search_unchecked(anchors, blocks, handicaps, windows)
+
+
+def search_unchecked(
+    anchors: Blocks, blocks: Blocks, handicaps: NDArray[np.int32], windows: NDArray[np.int32]
+) -> Nearest:
+    """For `BlockMatcher`, which made the arrays itself; the checks cost as much as the search."""
     packed = _dsplus.search(*map(np.ascontiguousarray, (anchors, blocks, handicaps, windows)))
     return Nearest(packed >> 8, ~packed.astype(np.uint8))
 

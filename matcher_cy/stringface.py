@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from matcher_cy import _chains
-from matcher_cy.pictures import require_grey
+from matcher_cy.limits import require_grey, require_within
 
-MAX_VERTICES = 20_000
-MAX_STRING_VERTICES = 1_000
+MAX_VERTICES = 2**16  # one for each pixel of the largest face
 _GRADIENT_UNIT = 256
+_LEAST_CONTRAST = 1e-3
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,12 @@ class EdgeParams:
     tolerance_px: float
     longest_primitive_px: float
     round_corners: bool  # the lower corners of a face's square show the room behind it
+
+    def __post_init__(self) -> None:
+        require_within(0.1, 20, blur_px=self.blur_px, tolerance_px=self.tolerance_px)
+        require_within(0, 100, low=self.low_threshold, high=self.high_threshold)
+        require_within(0, 256, window=self.contrast_window_px, floor=self.contrast_floor)
+        require_within(2, 1e6, shortest=self.shortest_chain_px, longest=self.longest_primitive_px)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +63,8 @@ class Stringface:
     def from_strings(cls, strings: Iterable[ArrayLike]) -> "Stringface":
         """Builds one from polygons, each a sequence of (x, y)."""
         polygons = [np.asarray(string, np.float32) for string in strings]
-        if not all(1 < len(polygon) <= MAX_STRING_VERTICES for polygon in polygons):
-            raise ValueError(f"a string needs from 2 to {MAX_STRING_VERTICES} vertices")
+        if not all(polygon.ndim == 2 and len(polygon) > 1 for polygon in polygons):
+            raise ValueError("a string needs two or more vertices")
         joined = [index > 0 for polygon in polygons for index in range(len(polygon))]
         vertices = np.concatenate([np.empty((0, 2), np.float32), *polygons])
         return cls(vertices, np.array(joined, np.bool_))
@@ -85,18 +91,17 @@ def _interior(shape: tuple[int, ...], round_corners: bool) -> NDArray[np.uint8]:
 def build_stringface(face: NDArray[np.uint8], params: EdgeParams) -> Stringface:
     """Traces an aligned grey face; the papers' is 160×160 with the eyes 80 px apart."""
     require_grey(face)
-    smooth = cv2.GaussianBlur(face.astype(np.float32), (0, 0), params.blur_px)
-    dx = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, scale=1 / 8)
-    dy = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, scale=1 / 8)
+    taps = 2 * round(2.5 * params.blur_px) + 1
+    smooth = cv2.GaussianBlur(face.astype(np.float32), (taps, taps), params.blur_px)
+    dx, dy, slope = _chains.gradients(smooth)
     if params.contrast_window_px:
-        window = (params.contrast_window_px,) * 2
-        contrast = cv2.blur(cv2.magnitude(dx, dy), window) + np.float32(params.contrast_floor)
-        dx, dy = dx / contrast, dy / contrast
-    # The limit keeps the sum of two products of gradients within 32 bits.
-    dx16, dy16 = (np.clip(d * _GRADIENT_UNIT, -30_000, 30_000).astype(np.int16) for d in (dx, dy))
+        contrast = cv2.blur(slope, (params.contrast_window_px,) * 2)
+        contrast += max(params.contrast_floor, _LEAST_CONTRAST)
+    else:
+        contrast = np.ones_like(slope)
+    dx16, dy16 = _chains.quantise(dx, dy, contrast, _GRADIENT_UNIT)
     low, high = params.low_threshold * _GRADIENT_UNIT, params.high_threshold * _GRADIENT_UNIT
     edges = cv2.Canny(dx16, dy16, low, high, L2gradient=True)
     edges &= _interior(face.shape, params.round_corners)
-    shortest = max(params.shortest_chain_px, 2)
-    longest = max(params.longest_primitive_px, 1)
+    shortest, longest = params.shortest_chain_px, params.longest_primitive_px
     return Stringface(*_chains.trace(edges, dx16, dy16, shortest, params.tolerance_px, longest))

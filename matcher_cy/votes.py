@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matcher_cy import _dsplus, _texture
-from matcher_cy.search import NARROW_LENGTH, nearest_in_windows
+from matcher_cy.limits import MAX_SIDE_PX, require_within
+from matcher_cy.search import MAX_REACH, NARROW_LENGTH, search_unchecked
 from matcher_cy.texture import CELL_PX, CHANNELS
 
 BLOCK_CELLS = _texture.CELLS_PER_SIDE
@@ -29,6 +30,14 @@ class VoteParams:
     disorder_cost: float  # of a vote, for each cell beyond one between neighbours' shifts
     flat_level: float  # blocks with less texture than this count for less
 
+    def __post_init__(self) -> None:
+        require_within(0, MAX_REACH, reach=self.reach)
+        require_within(0, 0.375 / max(self.reach, 1) ** 2, shift_cost=self.shift_cost)
+        require_within(0.05, 10, cohort_softness=self.cohort_softness, softness=self.softness)
+        require_within(-1, 1, head_start=self.head_start)
+        require_within(0, 0.5, disorder_cost=self.disorder_cost)
+        require_within(1, 255, flat_level=self.flat_level)
+
 
 @dataclass(frozen=True, eq=False)
 class BlockModel:
@@ -41,6 +50,13 @@ class BlockModel:
     cohort: NDArray[np.int8]  # [face, site, dimension]
 
     def __post_init__(self) -> None:
+        types = [each.dtype for each in vars(self).values()]
+        if types != [np.int32, np.int8, np.int32, np.float32, np.int8]:
+            raise ValueError("the block model's arrays are not of the annotated types")
+        if not all(each.size and each.flags.c_contiguous for each in vars(self).values()):
+            raise ValueError("the block model's arrays must be contiguous and not empty")
+        first, last = int(self.centres.min()), int(self.centres.max())
+        require_within(0, MAX_SIDE_PX / CELL_PX, first_centre=first, last_centre=last)
         sites, dimensions = self.bias.shape
         if (
             self.centres.shape[2:] != (2,)
@@ -79,6 +95,7 @@ class BlockMatcher:
         costs = np.square(self._shifts).sum(axis=1) * params.shift_cost * _UNIT
         self._handicaps = np.tile(costs.astype(np.int32), sites)
         self._central = np.flatnonzero(np.abs(self._shifts).max(axis=1) <= 1)
+        self._root_weights = np.sqrt(model.weights)[:, None]
         apart = np.abs(self._shifts[:, None] - self._shifts).sum(axis=2)
         self._trust = (1 - params.disorder_cost * np.clip(apart - 1, 0, 2)).astype(np.float32)
 
@@ -117,8 +134,13 @@ class BlockMatcher:
 
     def vote(self, windows: NDArray[np.int8], faces: NDArray[np.int8]) -> Ballot:
         """Each face competes with the cohort alone, so its share does not depend on the others."""
+        blocks = self.model.bias.shape
+        if windows.shape != (*self._windows.shape, blocks[1]) or faces.shape[1:] != blocks:
+            raise ValueError("windows and faces must come from this matcher")
+        if windows.dtype != np.int8 or faces.dtype != np.int8:
+            raise ValueError("windows and faces must be int8")
         params, rivals = self.params, len(self.model.cohort)
-        nearest = nearest_in_windows(
+        nearest = search_unchecked(
             np.concatenate([self.model.cohort, faces]),
             windows.reshape(-1, windows.shape[-1]),
             self._handicaps,
@@ -143,13 +165,12 @@ class BlockMatcher:
 
     def sameness(self, faces: NDArray[np.int8]) -> float:
         """The mean likeness, block for block, among some faces: 1 if all are one picture."""
-        mean = faces.mean(axis=0, dtype=np.float32)
-        own = np.einsum("fsd,fsd->s", faces, faces, dtype=np.float32) / len(faces)
-        weights = self.model.weights
-        return float(weights @ np.einsum("sd,sd->s", mean, mean) + 1) / float(weights @ own + 1)
+        weighted = (faces * self._root_weights).reshape(len(faces), -1)
+        products = weighted @ weighted.T + 1
+        return float(products.mean() / products.diagonal().mean())
 
 
 def _quantised(blocks: NDArray[np.float32]) -> NDArray[np.int8]:
     """Scaled so that values are about 20, which leaves int8 room for the largest."""
     scale = 20 * blocks.size**0.5 / (float(np.linalg.norm(blocks)) + 1)
-    return np.clip(np.rint(blocks.ravel() * scale), -127, 127).astype(np.int8)
+    return np.rint(blocks.ravel() * scale).clip(-127, 127).astype(np.int8)

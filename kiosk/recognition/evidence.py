@@ -1,7 +1,7 @@
 """Adds up the looks of one visit and gives its verdict."""
 
 from dataclasses import replace
-from statistics import fmean, harmonic_mean
+from statistics import fmean
 from typing import Literal, overload
 
 import numpy as np
@@ -30,11 +30,12 @@ class Evidence:
         self._probes: list[Template] = []
         # Only people who were scored on every look, so that nobody is judged on a lucky one.
         self._scores: dict[str, list[Candidate]] = {}
+        self._ranked: list[Candidate] = []
 
     def add(self, face: Shot | Template) -> Look:
         """Looks after the last checkpoint count for nothing."""
         probe = as_template(face)
-        look = self._recogniser.look(probe, [each.person_id for each in self._rank()[:_CONTENDERS]])
+        look = self._recogniser.look(probe, [each.person_id for each in self._ranked[:_CONTENDERS]])
         if len(self._probes) < CHECKPOINTS[-1]:
             earlier = self._earlier_scores([each.person_id for each in look.candidates])
             self._scores = {
@@ -43,6 +44,7 @@ class Evidence:
                 if each.person_id in earlier
             }
             self._probes.append(probe)
+            self._ranked = self._rank()
         return look
 
     def _earlier_scores(self, best_first: list[str]) -> dict[str, list[Candidate]]:
@@ -55,18 +57,15 @@ class Evidence:
         return self._scores | scores
 
     def _rank(self) -> list[Candidate]:
-        if not self._probes:
-            return []
         gain = variety_gain(BLOCKS.sameness(np.array([probe.anchors for probe in self._probes])))
         totals = [
             # The harmonic mean follows the worst looks: one good picture cannot carry a visit.
             replace(
                 looks[-1],
-                ds=gain * harmonic_mean([each.ds for each in looks]),
+                ds=gain / fmean(1 / (each.ds + 1e-9) for each in looks),
                 esm=fmean(each.esm for each in looks),
             )
-            for person_id, looks in self._scores.items()
-            if person_id in self._recogniser.templates
+            for looks in self._scores.values()
         ]
         return sorted(totals, key=lambda each: -each.score)
 
@@ -82,7 +81,7 @@ class Evidence:
             return None
         if not looks:
             return Verdict(None, Reason.NO_FACE, ())
-        ranked = tuple(self._rank())
+        ranked = tuple(e for e in self._ranked if e.person_id in self._recogniser.templates)
         surcharge = _RETRY_SURCHARGE * sum(looks > checkpoint for checkpoint in CHECKPOINTS)
         if ranked:
             surcharge += self._wariness.surcharge(ranked[0].person_id)

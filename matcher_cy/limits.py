@@ -1,10 +1,10 @@
-"""What the matchers accept as a picture."""
+"""What the matchers accept."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 MIN_SIDE_PX = 16
-MAX_SIDE_PX = 512
+MAX_SIDE_PX = 256
 
 
 def require_grey(face: NDArray[np.uint8]) -> None:
@@ -12,3 +12,9 @@ def require_grey(face: NDArray[np.uint8]) -> None:
         raise ValueError(f"a face must be a 2-D uint8 array, not {face.dtype} {face.shape}")
     if not all(MIN_SIDE_PX <= side <= MAX_SIDE_PX for side in face.shape):
         raise ValueError(f"a face's sides must be {MIN_SIDE_PX} to {MAX_SIDE_PX} px: {face.shape}")
+
+
+def require_within(least: float, most: float, **values: float) -> None:
+    for name, value in values.items():
+        if not least <= value <= most:
+            raise ValueError(f"{name} must be from {least:g} to {most:g}, not {value}")
