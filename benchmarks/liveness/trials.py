@@ -9,7 +9,7 @@ import cv2
 from numpy.random import Generator
 
 from benchmarks.liveness import attacks
-from benchmarks.liveness.camera import Camera, Scene
+from benchmarks.liveness.camera import Camera
 from benchmarks.liveness.people import Person, Picture, Sets
 from benchmarks.liveness.turns import Head, Turn, interpolated, rendered
 from kiosk.liveness.staging.head import HeadShape
@@ -92,7 +92,7 @@ def worn(sets: Sets, index: int, rng: Generator, *, moulded: bool) -> Trial:
 def replay(sets: Sets, index: int, rng: Generator, *, bezel: bool, shake: float) -> Trial:
     member = _member(sets, index)
     head, turn = _head_of(member, rng), Turn.varied(rng)
-    scene: Scene = attacks.on_screen(lambda t: head(turn.at(t)), rng, bezel=bezel)
+    scene = attacks.on_screen(lambda t: head(turn.at(t)), rng, bezel=bezel)
     camera = Camera.varied(rng)
     camera = replace(camera, eye_distance_px=min(camera.eye_distance_px, 100))
     return Trial(member.enrolled, camera.film(scene, turn.start_s + WITHIN_S, rng, shake))

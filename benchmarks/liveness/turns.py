@@ -18,7 +18,7 @@ from kiosk.liveness.staging.scene import (
     eased,
     oval,
 )
-from kiosk.vision.geometry import Image, Region, Similarity, as_landmarks, as_points
+from kiosk.vision.geometry import Image, Points, Region, Similarity, as_landmarks, as_points
 
 # A head seen after turning by so many degrees.
 Head = Callable[[float], Layer]
@@ -65,7 +65,7 @@ def interpolated(frontal: Portrait, turned_picture: Image, turned_landmarks: Pla
     return view
 
 
-def _upright_pose(upright: np.ndarray, seen: np.ndarray) -> Similarity:
+def _upright_pose(upright: Points, seen: Points) -> Similarity:
     """Scaled by the face's height, which a turn leaves alone, and not by its width."""
     fitted = Similarity.fit(upright, seen)
     height, seen_height = (abs(points[3:].mean() - points[:2].mean()) for points in (upright, seen))

@@ -12,7 +12,8 @@ PATCH_PX = 80
 EYE_DISTANCE_PX = 40
 # A patch is the middle of a shot at half its size, from the brows to the chin.
 IN_SHOT = Similarity(2, complex(33, 45))
-PIXELS: Field = np.dstack(np.indices((PATCH_PX, PATCH_PX), dtype=np.float32)[::-1])
+_STEPS = np.arange(PATCH_PX, dtype=np.float32)
+PIXELS: Field = np.dstack(np.meshgrid(_STEPS, _STEPS))
 
 _CONTRAST_WINDOW = (13, 13)
 # Keeps the noise on a smooth cheek from being stretched into texture.
@@ -64,14 +65,11 @@ class Flow:
 
     def between(self, first: Image, second: Image) -> Field:
         """Where in `second` each pixel of `first` is."""
-        return PIXELS + np.asarray(self._search.calc(first, second, None), np.float32)
+        shifts = self._search.calc(first, second, None)  # type: ignore[call-overload]
+        return np.asarray(PIXELS + shifts, np.float32)
 
     def refined(self, first: Image, second: Image, guess: Field) -> Field:
         """`between`, with the broad distortion that `guess` expects undone beforehand."""
         broad = PIXELS + np.asarray(cv2.GaussianBlur(guess - PIXELS, (13, 13), 3), np.float32)
-        return followed(self.between(first, sample(second, broad).astype(np.uint8)), broad)
-
-
-def followed(points: Field, flow: Field) -> Field:
-    """Where `flow` takes `points`, even those that have left the patch."""
-    return points + sample(flow - PIXELS, points)
+        rest = self.between(first, sample(second, broad).astype(np.uint8))
+        return rest + sample(broad - PIXELS, rest)

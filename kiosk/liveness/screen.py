@@ -21,7 +21,7 @@ _SHRINK = 80 / _EYE_DISTANCE_PX
 _IN_SHOT = Similarity(_SHRINK, complex(112, 76) - _SHRINK * complex(_MIDDLE, _MIDDLE))
 # A line must run from the chin to the crown, which even long straight hair does not.
 _ALONG = np.arange(-36, 37, 2)
-_CLEAR_PX = 26
+_CLEAR_PX = 20
 _TO_CHIN_PX = 40
 _SLOPES = np.tan(np.radians(np.arange(-14, 15)))
 _DRIFTS = np.rint(np.outer(_ALONG, _SLOPES)).astype(int)

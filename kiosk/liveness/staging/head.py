@@ -16,6 +16,7 @@ from kiosk.liveness.staging.scene import (
     Portrait,
     oval,
 )
+from kiosk.vision.geometry import Image
 
 # The neck's axis lies this far behind the rim of the face.
 _AXIS_BEHIND = 0.2
@@ -80,7 +81,7 @@ class Solid:
         lit = Layer(self._relit(side * sin, cos), self.skin.cover)
         return lit.remapped(np.array(from_x, np.float32), _ROWS)
 
-    def _relit(self, sin: float, cos: float) -> np.ndarray:
+    def _relit(self, sin: float, cos: float) -> Image:
         """Half the light is ambient and half comes from the camera's side."""
         slope = np.gradient(self.heights, axis=1) * EYE_DISTANCE_PX
         facing = np.clip((cos + slope * sin - 1) / np.sqrt(1 + slope**2), -0.6, 0.6)

@@ -60,7 +60,7 @@ class Layer:
         scale = eye_distance_px / EYE_DISTANCE_PX
         matrix = cv2.getRotationMatrix2D((BETWEEN_EYES.real, BETWEEN_EYES.imag), roll_deg, scale)
         shift = eyes_at - BETWEEN_EYES
-        matrix[:, 2] += shift.real, shift.imag
+        matrix[:, 2] += np.array([shift.real, shift.imag])
         smooth = cv2.GaussianBlur(self.pixels, (0, 0), 0.4 / scale)
         pixels = cv2.warpAffine(smooth, matrix, FRAME_SIZE, borderMode=cv2.BORDER_REPLICATE)
         return Layer(np.asarray(pixels), np.asarray(cv2.warpAffine(self.cover, matrix, FRAME_SIZE)))

@@ -38,9 +38,7 @@ def printed(portrait: Portrait) -> Layer:
 
 def held(sheet: Layer, pose: SheetPose) -> Layer:
     """The sheet as the camera sees it, in perspective."""
-    want_x, want_y = (
-        cv2.resize(axis, _COARSE, interpolation=cv2.INTER_AREA) for axis in (ACROSS, DOWN)
-    )
+    want_x, want_y = (np.asarray(cv2.resize(axis, _COARSE), np.float32) for axis in (ACROSS, DOWN))
     x, y = want_x.copy(), want_y.copy()
     for _ in range(_INVERSION_ROUNDS):
         seen_x, seen_y = _project(x, y, pose)
