@@ -1,0 +1,1 @@
+"""Showing why the door would accept or refuse a photo."""
