@@ -45,7 +45,7 @@ class LivenessCheck:
         if reason := doubt(self._recogniser, turn, person_id):
             self.refusal = reason
             return False
-        if on_a_screen([turn.start, self._trail.oldest], turn.end):
+        if on_a_screen(self._trail.earlier_frames(), turn.end):
             self.refusal = Reason.SCREEN_EDGE
             self._judgements_left = 0
             return False

@@ -80,9 +80,10 @@ class Trail:
         self._last: Sight | None = None
         self._measured_s = float("-inf")
 
-    @property
-    def oldest(self) -> Keyframe:
-        return self._tracks[0].start
+    def earlier_frames(self) -> list[Keyframe]:
+        """Up to three, spread over the trail, oldest first."""
+        last = len(self._tracks) - 1
+        return [self._tracks[at].start for at in sorted({0, last // 2, last})]
 
     def add(self, sight: Sight) -> None:
         tracks = self._tracks
