@@ -18,7 +18,7 @@ from kiosk.enrolment.enroller import Enroller
 from kiosk.enrolment.errors import Refused
 from kiosk.enrolment.from_photos import harvest
 from kiosk.enrolment.request import Request
-from kiosk.enrolment.sameness import groups, main_person
+from kiosk.enrolment.sameness import Sorting
 from kiosk.enrolment.sample import Sample
 from kiosk.photos import Eyes, list_photos
 from kiosk.vision.finder import FaceFinder
@@ -48,35 +48,24 @@ def load(folder: Path, finder: FaceFinder) -> People:
     return people
 
 
-def import_refuses(samples: list[Sample]) -> bool:
-    try:
-        main_person(samples)
-    except Refused:
-        return True
-    return False
-
-
 def different_people(people: People, rng: random.Random) -> dict[str, str]:
-    def is_split(*counts: int) -> list[bool]:
-        """Random photos of as many people as there are counts."""
+    def sortings(counts: tuple[int, ...]) -> list[Sorting]:
+        """Of random photos of as many people as there are counts."""
         able = [samples for samples in people if len(samples) >= max(counts)]
-        if len(able) < 5:
-            return []
-        draws = (zip(rng.sample(able, len(counts)), counts, strict=True) for _ in range(TRIALS))
-        sets = (
-            [s for samples, count in draw for s in rng.sample(samples, count)] for draw in draws
-        )
-        return [len(groups(samples)) > 1 for samples in sets]
+        draws = (rng.sample(able, len(counts)) for _ in range(TRIALS if len(able) > 4 else 0))
+        picks = (map(rng.sample, draw, counts) for draw in draws)
+        return [Sorting.of([sample for each in pick for sample in each]) for pick in picks]
 
-    several = [samples for samples in people if len(samples) > 1]
+    cases = {"whole folders": [Sorting.of(samples) for samples in people if len(samples) > 1]}
+    for counts in ((2,), (6,), (1, 1), (3, 3), (5, 1)):
+        whose = "one person" if len(counts) == 1 else "two people"
+        cases[f"{' + '.join(map(str, counts))} of {whose}"] = sortings(counts)
     return {
-        "whole folders refused by import": share(map(import_refuses, several)),
-        "whole folders refused by enroll": share(len(groups(each)) > 1 for each in several),
-        "2 of one person refused": share(is_split(2)),
-        "6 of one person refused": share(is_split(6)),
-        "1 + 1 of two people caught": share(is_split(1, 1)),
-        "3 + 3 of two people caught": share(is_split(3, 3)),
-        "5 + 1 of two people caught": share(is_split(5, 1)),
+        label: f"set apart {share(len(each.groups) > 1 for each in found)}; refused by "
+        f"enroll {share(each.refuses(in_bulk=False) for each in found)}, "
+        f"import {share(each.refuses(in_bulk=True) for each in found)}"
+        for label, found in cases.items()
+        if found
     }
 
 

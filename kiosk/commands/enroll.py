@@ -81,8 +81,7 @@ def _from_photos(site: Site, paths: tuple[Path, ...], eyes: "Eyes | None") -> li
 
     photos = [photo for path in paths for photo in (list_photos(path) if path.is_dir() else [path])]
     found = harvest({str(photo): photo for photo in photos}, open_finder(site), eyes)
-    for note in found.notes:
-        click.echo(printable(f"Note: {note}"), err=True)
+    _print_notes(found.notes)
     return found.samples
 
 
@@ -96,12 +95,13 @@ def _from_camera(site: Site, source: str | None) -> list["Sample"]:
 def _store(site: Site, request: "Request", samples: list["Sample"]) -> None:
     from gallery.store import Store
     from kiosk.enrolment.enroller import Enroller
-    from kiosk.enrolment.sameness import require_one_person
+    from kiosk.enrolment.sameness import one_person
     from kiosk.events.changes import record_change
     from kiosk.events.event import Kind
 
     if not request.same_person:
-        require_one_person(samples)
+        samples, notes = one_person(samples, in_bulk=False)
+        _print_notes(notes)
     with Store(site.gallery_path) as store:
         person = Enroller(store).enrol(request, samples)
     name, shots = printable(person.name), counted(person.shots, "shot")
@@ -110,6 +110,11 @@ def _store(site: Site, request: "Request", samples: list["Sample"]) -> None:
     click.echo(
         f"Enrolled {name} with {shots}." if request.mode == "new" else f"{name} now has {shots}."
     )
+
+
+def _print_notes(notes: list[str]) -> None:
+    for note in notes:
+        click.echo(printable(f"Note: {note}"), err=True)
 
 
 def _arm(site: Site, request: "Request", minutes: int) -> None:

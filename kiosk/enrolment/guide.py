@@ -8,7 +8,7 @@ from gallery.packing import pack_shot
 from gallery.shot import Shot
 from gallery.templates import Templates
 from kiosk.enrolment.cues import Cue
-from kiosk.enrolment.poses import OPENING_TAKES, SHOT_COUNT, Pose, Sitting
+from kiosk.enrolment.poses import OPENING_TAKES, SHOT_COUNT, TURN_LESS, Pose, Sitting
 from kiosk.enrolment.progress import Preview, Progress
 from kiosk.enrolment.sample import Sample, numbered
 from kiosk.enrolment.subject import NoFace, SecondFace, sole_subject
@@ -88,8 +88,9 @@ class Guide:
         take = Take(shot, yaw_degrees(face))
         if objection := self._sitting.objection(take):
             return face, objection
-        if self._opening and not still_matches(self._opening.look(shot, [_SITTER]), _SITTER):
-            return face, _OTHER_FACE
+        if self._opening and not still_matches(self._opening.compare(shot, [_SITTER]), _SITTER):
+            # A far turn can spoil the match by itself.
+            return face, TURN_LESS if self._sitting.is_turned(take) else _OTHER_FACE
         return face, take
 
     def _note_trouble(self, trouble: str | None, now_s: float) -> None:

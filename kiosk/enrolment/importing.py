@@ -20,7 +20,7 @@ from kiosk.enrolment.enroller import Enroller, NothingNew
 from kiosk.enrolment.errors import Refused
 from kiosk.enrolment.from_photos import Harvest, harvest
 from kiosk.enrolment.request import Request
-from kiosk.enrolment.sameness import main_person
+from kiosk.enrolment.sameness import one_person
 from kiosk.errors import KioskError
 from kiosk.events.changes import record_change
 from kiosk.events.event import Kind
@@ -111,8 +111,7 @@ class Importer:
         found = harvest(photos, self._per_thread.finder, self._eyes)
         if self._request.same_person:
             return found
-        samples, strays = main_person(found.samples)
-        notes = [f"skipped {stray.label}: looks like a different person" for stray in strays]
+        samples, notes = one_person(found.samples, in_bulk=True)
         return Harvest(samples, found.notes + notes)
 
     def _store_batch(self, batch: list[_Job | Outcome]) -> list[Outcome]:

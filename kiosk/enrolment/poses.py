@@ -7,6 +7,7 @@ from kiosk.enrolment.variety import Take
 
 SHOT_COUNT = 6
 OPENING_TAKES = 3
+TURN_LESS = "Turn a little less."
 
 _TAKE_INTERVAL_S = 0.2
 _FRONTAL_DEGREES = 22  # generous, since a camera is often mounted to one side
@@ -52,10 +53,13 @@ class Sitting:
         """What to tell the person, if the take is turned further than is any use."""
         if self.pose is Pose.FRONT:
             return Pose.FRONT.hint if abs(take.yaw_degrees) > _FRONTAL_DEGREES else None
-        return "Turn a little less." if abs(self._turn(take)) > _TURNED_TOO_FAR_DEGREES else None
+        return TURN_LESS if abs(self._turn(take)) > _TURNED_TOO_FAR_DEGREES else None
+
+    def is_turned(self, take: Take) -> bool:
+        return abs(self._turn(take)) >= _TURNED_DEGREES
 
     def offer(self, take: Take, now_s: float) -> None:
-        if self.pose is Pose.SMILE and abs(self._turn(take)) >= _TURNED_DEGREES:
+        if self.pose is Pose.SMILE and self.is_turned(take):
             return
         if now_s >= self._next_take_s:
             self._next_take_s = now_s + _TAKE_INTERVAL_S

@@ -1,49 +1,115 @@
-"""Whether shots show one person."""
+"""Whether shots show one person.
 
+Two photos of one person, years apart, can be less alike than two strangers in one studio. So a
+shot is set apart on little evidence, which costs only that shot, and a person is refused on much.
+`benchmarks/enrolment_checks.py` measures both.
+"""
+
+import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
+from gallery.templates import Templates
 from kiosk.enrolment.errors import Refused
 from kiosk.enrolment.sample import Sample
-from kiosk.recognition.evidence import plausibly_same
+from kiosk.recognition.recogniser import Recogniser
 
-_OVERRIDE = "If they do show one person, add --same-person."
+# Likenesses, on the scale of the door's score.
+_DOUBTFUL_BELOW = 0.21
+_OTHER_MEMBER_BELOW = 0.19
+_PLAINLY_OTHER_BELOW = 0.13
+# Strays are also plainly of someone else below this share of the main group's own likeness.
+_PLAINLY_OTHER_SHARE = 0.42
 
+# How fast one person's score falls, in logarithms, as their shots' pose and light part ways.
+_FALL_PER_DEGREE, _MOST_DEGREES = 0.022, 30.0
+_FALL_PER_SIDELIGHT, _MOST_SIDELIGHT = 0.46, 0.8
 
-def groups(samples: Sequence[Sample]) -> list[list[Sample]]:
-    """The samples by person, largest group first.
-
-    A chain of likenesses is enough: a left and a right turn may each resemble only the front.
-    """
-    found = []
-    rest = list(samples)
-    while rest:
-        group = [rest.pop(0)]
-        for member in group:  # which grows meanwhile
-            group += [other for other in rest if plausibly_same(member.template, other.template)]
-            rest = [other for other in rest if other not in group]
-        found.append(sorted(group, key=samples.index))
-    return sorted(found, key=len, reverse=True)
+Matrix = NDArray[np.float64]
 
 
-def require_one_person(samples: Sequence[Sample]) -> None:
-    if len(found := groups(samples)) > 1:
-        raise _different_people(found)
+@dataclass(frozen=True)
+class Sorting:
+    """Samples by the person they seem to show, the largest group first."""
+
+    groups: list[list[Sample]]
+    is_plain: bool  # that there is more than one person
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> Self:
+        logs = _log_likenesses(samples)
+        main, *others = groups = _cluster(logs)
+        bar = _PLAINLY_OTHER_BELOW
+        if len(main) > 1:
+            bar = max(bar, _PLAINLY_OTHER_SHARE * _between(logs, main, main))
+        is_plain = any(_between(logs, main, other) < bar for other in others)
+        return cls([[samples[index] for index in group] for group in groups], is_plain)
+
+    @property
+    def has_majority(self) -> bool:
+        return 3 * len(self.groups[0]) >= 2 * sum(map(len, self.groups))
+
+    def refuses(self, *, in_bulk: bool) -> bool:
+        """Someone enrolling one person can look again; in bulk, that is asked only at need."""
+        objections = (self.is_plain, not self.has_majority)
+        return all(objections) if in_bulk else any(objections)
 
 
-def main_person(samples: Sequence[Sample]) -> tuple[list[Sample], list[Sample]]:
-    """The samples of the person whom at least two thirds show, and the strays."""
-    found = groups(samples)
-    if 3 * len(found[0]) < 2 * len(samples):
-        raise _different_people(found)
-    return found[0], [sample for group in found[1:] for sample in group]
-
-
-def _different_people(found: list[list[Sample]]) -> Refused:
-    lines = [", ".join(sample.label for sample in group) for group in found]
-    listing = "".join(f"\n  person {number}: {line}" for number, line in enumerate(lines, 1))
-    return Refused(f"These look like different people. {_OVERRIDE}{listing}")
+def one_person(samples: Sequence[Sample], *, in_bulk: bool) -> tuple[list[Sample], list[str]]:
+    """The main person's samples, and a note on each stray. Raises `Refused` for a real mixture."""
+    sorting = Sorting.of(samples)
+    main, *others = sorting.groups
+    if sorting.refuses(in_bulk=in_bulk):
+        lines = ["These look like different people. If they show one person, add --same-person."]
+        for number, group in enumerate(sorting.groups, 1):
+            lines.append(f"person {number}: " + ", ".join(sample.label for sample in group))
+        raise Refused("\n  ".join(lines))
+    cause = f"may be a different person from {main[0].label} (--same-person keeps it)"
+    return main, [f"skipped {stray.label}: {cause}" for group in others for stray in group]
 
 
 def resembles(known: Sequence[Sample], samples: Sequence[Sample]) -> bool:
     """Whether samples of one person could show the person in the `known` ones."""
-    return any(plausibly_same(old.template, new.template) for old in known for new in samples)
+    logs = _log_likenesses([*known, *samples])
+    return math.exp(logs[: len(known), len(known) :].mean()) >= _OTHER_MEMBER_BELOW
+
+
+def _cluster(logs: Matrix) -> list[list[int]]:
+    """Average linkage: one lucky pair cannot join two people."""
+    groups = [[index] for index in range(len(logs))]
+    links = np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf)
+    while links.max() >= math.log(_DOUBTFUL_BELOW):
+        first, second = sorted(divmod(int(links.argmax()), len(links)))
+        weights = [len(groups[first]), len(groups[second])]
+        links[first] = links[:, first] = np.average(links[[first, second]], 0, weights)
+        links[second] = links[:, second] = -np.inf
+        groups[first], groups[second] = sorted(groups[first] + groups[second]), []
+    return sorted(filter(None, groups), key=len, reverse=True)
+
+
+def _between(logs: Matrix, some: list[int], others: list[int]) -> float:
+    return math.exp(np.nanmean(logs[np.ix_(some, others)]))
+
+
+def _log_likenesses(samples: Sequence[Sample]) -> Matrix:
+    """Of every pair, as if their pose and light were equal. The diagonal is not a number."""
+    logs = np.full((len(samples), len(samples)), np.nan)
+    earlier = Templates()
+    for row in range(1, len(samples)):
+        earlier.put(str(row - 1), [samples[row - 1].template])
+        look = Recogniser(earlier).compare(samples[row].template, list(map(str, range(row))))
+        for candidate in look.candidates:
+            column = int(candidate.person_id)
+            log = math.log(max(candidate.score, 1e-3)) + _allowance(samples[row], samples[column])
+            logs[row, column] = logs[column, row] = log
+    return logs
+
+
+def _allowance(one: Sample, other: Sample) -> float:
+    degrees = min(abs(one.yaw_degrees - other.yaw_degrees), _MOST_DEGREES)
+    sidelight = min(abs(one.sidelight - other.sidelight), _MOST_SIDELIGHT)
+    return _FALL_PER_DEGREE * degrees + _FALL_PER_SIDELIGHT * sidelight

@@ -4,12 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
+import numpy as np
+
 from gallery.packing import unpack_shot
 from gallery.records import PackedShot
 from gallery.templates import Template, describe
+from kiosk.vision.face import Face
+from kiosk.vision.quality import yaw_degrees
 
 # Every further shot costs memory and time, and gives a stranger one more thing to resemble.
 MAX_SHOTS = 24
+INNER_FACE = np.s_[56:184, 48:176]
+# The offset keeps the noise in deep shadow from counting.
+_LOG_LEVELS = np.log(np.arange(256) + 8)
 
 T = TypeVar("T")
 
@@ -19,11 +26,16 @@ class Sample:
     label: str  # what messages call it
     packed: PackedShot
     template: Template
+    yaw_degrees: float
+    sidelight: float  # how much brighter one half of the face is, in logarithms
 
     @classmethod
     def of(cls, label: str, packed: PackedShot) -> Self:
         """Describes the shot as stored, so that a rebuilt template equals the first one."""
-        return cls(label, packed, describe(unpack_shot(packed)))
+        shot = unpack_shot(packed)
+        left, right = np.hsplit(_LOG_LEVELS[shot.crop[INNER_FACE][::4, ::4]], 2)
+        sidelight = float(left.mean() - right.mean())
+        return cls(label, packed, describe(shot), yaw_degrees(Face(shot.landmarks)), sidelight)
 
 
 def numbered(shots: list[PackedShot]) -> list[Sample]:

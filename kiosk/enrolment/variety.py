@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gallery.shot import Shot
+from kiosk.enrolment.sample import INNER_FACE
 
 # The turn that the photo check asks for at the door.
 _USEFUL_TURN_DEGREES = 18
-_INNER_FACE = np.s_[56:184, 48:176]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Take:
     @cached_property
     def looks(self) -> NDArray[np.float64]:
         """A coarse picture of unit length, in which pose and expression outweigh noise."""
-        small = cv2.resize(self.shot.crop[_INNER_FACE], (16, 16), interpolation=cv2.INTER_AREA)
+        small = cv2.resize(self.shot.crop[INNER_FACE], (16, 16), interpolation=cv2.INTER_AREA)
         centred = small.ravel() - np.mean(np.asarray(small, np.float64))
         return np.asarray(centred / (np.linalg.norm(centred) + 1), np.float64)
 

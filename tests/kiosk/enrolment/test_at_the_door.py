@@ -114,7 +114,7 @@ def test_the_service_lends_its_camera_and_opens_by_face_only_afterwards(daemon, 
     assert "\x1b" not in output
 
     daemon.cues.clear()
-    assert "Ann now has 12 shots." in enroll("Ann", "--add")
+    assert "Ann now has 6 shots." in enroll("Ann", "--replace")
     assert daemon.pins.ever_active >= {Output.GREEN, Output.BUZZER}
     assert Output.RELAY not in daemon.pins.ever_active
 

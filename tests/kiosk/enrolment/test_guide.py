@@ -5,7 +5,7 @@ from gallery.packing import unpack_shot
 from kiosk.enrolment.cues import Cue
 from kiosk.enrolment.guide import ARRIVAL_LIMIT_S, Guide
 from kiosk.enrolment.poses import Pose
-from kiosk.enrolment.sameness import groups
+from kiosk.enrolment.sameness import Sorting
 from kiosk.enrolment.sample import numbered
 from kiosk.vision.face import Face
 from kiosk.vision.quality import yaw_degrees
@@ -55,7 +55,7 @@ def test_someone_who_cannot_turn_is_enrolled_all_the_same():
 
 def test_a_passer_by_gets_into_no_shot():
     reports, _ = guided(still(BOB, 0.3) + nobody(1) + obliging(ANN))
-    assert len(groups(numbered(reports[-1].shots))) == 1
+    assert len(Sorting.of(numbered(reports[-1].shots)).groups) == 1
 
 
 def test_an_empty_view_times_out():

@@ -52,7 +52,8 @@ def test_bad_folders_do_not_stop_the_rest(run_import, store, tmp_path):
 
 def test_a_stray_photo_of_someone_else_is_skipped(run_import, store, tmp_path):
     folder_of(tmp_path / "Ann", [BOB[0], *ANN[:3]])
-    assert run_import()["Ann"]["notes"] == ["skipped 1.pgm: looks like a different person"]
+    (note,) = run_import()["Ann"]["notes"]
+    assert note.startswith("skipped 1.pgm: may be a different person from 2.pgm")
     assert shot_counts(store) == {"Ann": 3}
 
 
