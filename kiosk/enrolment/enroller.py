@@ -14,6 +14,8 @@ from kiosk.recognition.evidence import Evidence
 from kiosk.recognition.recogniser import Recogniser
 
 _LOOKS = 3
+# A quarter of the door's: a face that matches well enough to matter is near the top.
+_SHORTLIST_SHOTS = 16
 
 
 class NothingNew(Refused):
@@ -27,7 +29,7 @@ class Enroller:
         self._store = store
         self._templates = Templates()
         self._templates.sync(store)
-        self._recogniser = Recogniser(self._templates)
+        self._recogniser = Recogniser(self._templates, _SHORTLIST_SHOTS)
 
     def enrol(self, request: Request, samples: Sequence[Sample]) -> Person:
         """Store the samples as the request asks, or raise `Refused` and store nothing."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+import cv2
 import msgspec
 
 from gallery.errors import GalleryError
@@ -75,6 +76,7 @@ class Importer:
     def run(self, folders: Sequence[Path]) -> Iterator[Outcome]:
         """One outcome for each folder, in order, given once it is safely stored."""
         open_finder(self._site)  # a bad detector is no fault of any folder
+        cv2.setNumThreads(1)  # the workers fill the cores already
         pool = ThreadPoolExecutor(min(_MAX_WORKERS, len(os.sched_getaffinity(0))))
         queue: deque[_Job | Outcome] = deque()
         try:
@@ -105,11 +107,11 @@ class Importer:
     def _harvest(self, folder: Path) -> Harvest:
         if not hasattr(self._per_thread, "finder"):  # OpenCV's detectors cannot be shared
             self._per_thread.finder = open_finder(self._site)
-        photos = {str(path.relative_to(folder)): path for path in _photos_within(folder)}
+        photos = {str(path.relative_to(folder)): path for path in photos_within(folder)}
         if not photos:
             raise Refused("The folder holds no photos.")
         found = harvest(photos, self._per_thread.finder, self._eyes)
-        if self._request.same_person:
+        if self._request.same_person or len(found.samples) == 1:
             return found
         samples, notes = one_person(found.samples, in_bulk=True)
         return Harvest(samples, found.notes + notes)
@@ -147,12 +149,12 @@ def _take_batch(queue: deque[_Job | Outcome]) -> list[_Job | Outcome]:
     return batch
 
 
-def _photos_within(folder: Path) -> list[Path]:
+def photos_within(folder: Path) -> list[Path]:
     """With those in subfolders. Links to folders are not followed, since they could loop."""
     photos = list_photos(folder)
     for inner in person_folders(folder):
         if not inner.is_symlink():
-            photos += _photos_within(inner)
+            photos += photos_within(inner)
     return photos
 
 
