@@ -112,8 +112,9 @@ cdef void locate(const Edges* edges, int32_t at, float* point) noexcept nogil:
     cdef float before = strength(edges, at - across), after = strength(edges, at + across)
     cdef float bend = 2 * strength(edges, at) - before - after
     point[0], point[1] = at % <int32_t>edges.cols, at // <int32_t>edges.cols
-    if bend > fabsf(after - before):
-        point[0 if upright else 1] += (after - before) / (2 * bend)
+    # On a diagonal, Canny keeps pixels that are up to a whole step from the crest.
+    if bend > 0:
+        point[0 if upright else 1] += (after - before) / max(2 * bend, fabsf(after - before))
 
 
 cdef Py_ssize_t farthest(const float* points, Py_ssize_t first, Py_ssize_t last,

@@ -22,6 +22,9 @@ cdef enum:
     LONGEST_MERGE = 16
     # Pairs worth costing, for each span. Faces have one or two.
     MOST_PAIRS = 128
+    # Each span reads a bit for every span of the other face, and each pair reads a row's cells.
+    MOST_SPANS = 65536
+    MOST_NEAR_ONE_SPAN = 1024
 
 MAX_MERGED = LONGEST_MERGE
 
@@ -137,6 +140,8 @@ cdef class Spans:
             done = self.merge(&vertices[0, 0], &joined[0]) and self.index()
         if not done:
             raise MemoryError
+        if self.count > MOST_SPANS:
+            raise ValueError(f"a Stringface may have {MOST_SPANS} primitives and merges at most")
 
     def __dealloc__(self):
         free(self.spans)
@@ -284,7 +289,7 @@ cdef class Matrix:
                 displace(&span, field, origin_x, origin_y, step)
             near = nearby(self.probe, &span, found)
             pairs_left -= near
-            if pairs_left < 0:
+            if pairs_left < 0 or near > MOST_NEAR_ONE_SPAN:
                 return CROWDED
             if not grow(<void**>&self.cells, &room, max(count + near, rows), sizeof(Cell)):
                 return NO_MEMORY

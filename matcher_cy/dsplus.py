@@ -113,6 +113,6 @@ def _search_codebook(
         wins = best < closeness.T
         best[wins], place[wins], person[wins] = closeness.T[wins], found.T[wins], index
     row = windows[np.arange(len(windows)), place]
-    won = faces.reshape(len(faces), -1, values).any(axis=2)[person, row]
+    won = faces.reshape(len(faces), -1, values)[person, row].any(axis=2)
     person[~(won & anchors.any(axis=2))] = -1
     return person.reshape(count, strips, blocks), row.reshape(count, strips, blocks)

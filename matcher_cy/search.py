@@ -14,6 +14,7 @@ NARROW_LENGTH = 126
 WIDE_LENGTH = 2047
 MAX_WINDOW = 256
 MAX_REACH = 7  # the largest square window within that
+MAX_CORRELATED = 2**17 - 1  # more products could overflow 32 bits
 
 
 class Nearest(NamedTuple):
@@ -58,7 +59,8 @@ def search_unchecked(
     anchors: Blocks, blocks: Blocks, handicaps: NDArray[np.int32], windows: NDArray[np.int32]
 ) -> Nearest:
     """For `BlockMatcher`, which made the arrays itself; the checks cost as much as the search."""
-    packed = _dsplus.search(*map(np.ascontiguousarray, (anchors, blocks, handicaps, windows)))
+    dense = np.ascontiguousarray
+    packed = _dsplus.search(dense(anchors), dense(blocks), dense(handicaps), dense(windows))
     return Nearest(packed >> 8, ~packed.astype(np.uint8))
 
 
@@ -66,4 +68,6 @@ def correlate(rows: NDArray[np.int8], probe: NDArray[np.int8]) -> NDArray[np.int
     """Each row's dot product with the probe: the search with no window, for a shortlist."""
     if rows.dtype != np.int8 or probe.dtype != np.int8 or rows.shape[1:] != probe.shape:
         raise ValueError("rows and probe must be int8 and of one length")
+    if probe.size > MAX_CORRELATED:
+        raise ValueError(f"rows and probe may have {MAX_CORRELATED} values at most")
     return _dsplus.correlate(np.ascontiguousarray(rows), probe.astype(np.int16))

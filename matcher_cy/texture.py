@@ -32,7 +32,8 @@ def texture_of(face: NDArray[np.uint8]) -> NDArray[np.uint8]:
     _, rows, cols = planes.shape
     surroundings = np.stack([cv2.GaussianBlur(each, (11, 11), 2) for each in planes[CHANNELS:]])
     # The planes' empty rims let them be blurred as one tall picture.
-    pooled = cv2.GaussianBlur(planes[:CHANNELS].reshape(-1, cols), (3, 3), 0.6)
+    tall = planes[:CHANNELS].reshape(-1, cols)
+    pooled = cv2.GaussianBlur(tall, (3, 3), 0.6, borderType=cv2.BORDER_CONSTANT)
     gains = _FULL_SCALE**2 / (surroundings.reshape(2, -1) + _NOISE)
     channels = _texture.compress(pooled.reshape(CHANNELS, -1), gains)
     return np.asarray(cv2.transpose(channels), np.uint8).reshape(rows, cols, CHANNELS)

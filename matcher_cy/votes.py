@@ -57,6 +57,8 @@ class BlockModel:
             raise ValueError("the block model's arrays must be contiguous and not empty")
         first, last = int(self.centres.min()), int(self.centres.max())
         require_within(0, MAX_SIDE_PX / CELL_PX, first_centre=first, last_centre=last)
+        require_within(-(2**27), 2**27, least_bias=self.bias.min(), most_bias=self.bias.max())
+        require_within(0, 1, least_weight=self.weights.min(), most_weight=self.weights.max())
         sites, dimensions = self.bias.shape
         if (
             self.centres.shape[2:] != (2,)
@@ -173,4 +175,4 @@ class BlockMatcher:
 def _quantised(blocks: NDArray[np.float32]) -> NDArray[np.int8]:
     """Scaled so that values are about 20, which leaves int8 room for the largest."""
     scale = 20 * blocks.size**0.5 / (float(np.linalg.norm(blocks)) + 1)
-    return np.rint(blocks.ravel() * scale).clip(-127, 127).astype(np.int8)
+    return np.asarray(np.rint(blocks.ravel() * scale).clip(-127, 127), np.int8)
