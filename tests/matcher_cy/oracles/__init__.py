@@ -1,0 +1,1 @@
+"""Slow, literal transcriptions of the papers, and plain references for the other kernels."""
