@@ -1,0 +1,1 @@
+"""Checks of the compiled kernels that need other compilers, flags or CPUs."""

@@ -1,0 +1,71 @@
+"""Reads the disassembly of each function that a .pyx file declares as a `vector_loop`."""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from scripts.scratch import module_of
+
+# By address: the mnemonic and its operands.
+Listing = dict[int, str]
+
+
+@dataclass(frozen=True)
+class VectorUnit:
+    name: str
+    objdump: str
+    clone: str  # the suffix of the function's symbol
+    arithmetic: str  # matches an instruction that computes on a whole vector
+    jump: str  # matches a jump and captures its target
+
+
+_X86_WORK = r"(p(add|sub|mul|madd|max|min)\w+|(add|sub|mul|div|max|min|sqrt)ps)"
+_X86_JUMP = r"j\w+\s+([0-9a-f]+) <"
+AVX2 = VectorUnit("AVX2", "objdump", ".avx2", rf"v{_X86_WORK}\s.*%ymm", _X86_JUMP)
+SSE2 = VectorUnit("SSE2", "objdump", ".default", rf"{_X86_WORK}\s.*%xmm", _X86_JUMP)
+NEON = VectorUnit(
+    "NEON",
+    "aarch64-linux-gnu-objdump",
+    "",
+    r"[fsu]?(add|sub|mul|ml[as]|div|max|min|sqrt|adal)\w*\s+v\d+\.(16b|8h|4s|2d)",
+    r"(?:b|b\.\w+|[ct]bn?z)\s.*?([0-9a-f]+) <",
+)
+
+
+def check_vector_loops(tree: Path, unit: VectorUnit) -> None:
+    """Prints a line for each, and ends the script if one has no vector arithmetic in a loop."""
+    counts = dict(_counts(tree, unit))
+    for name, count in counts.items():
+        print(f"{unit.name}  {count:4} vector instructions in the loops of {name}", flush=True)
+    if not counts or not all(counts.values()):
+        sys.exit(f"Not every hot loop is {unit.name} code.")
+
+
+def _counts(tree: Path, unit: VectorUnit) -> Iterator[tuple[str, int]]:
+    for source in sorted(tree.rglob("*.pyx")):
+        functions = _disassemble(module_of(source), unit.objdump)
+        for name in re.findall(r"^\s*cdef (?:inline )?vector_loop (\w+)", source.read_text(), re.M):
+            # A function of fused types is compiled once for each of them.
+            pattern = re.compile(rf"__pyx_\w*_{name}{re.escape(unit.clone)}(\.\w+\.\d+|\.\d+)*")
+            copies = [code for symbol, code in functions.items() if pattern.fullmatch(symbol)]
+            fewest = min((_vector_work_in_loops(code, unit) for code in copies), default=0)
+            yield f"{source.stem}.{name}", fewest
+
+
+def _disassemble(module: Path, objdump: str) -> dict[str, Listing]:
+    text = subprocess.check_output([objdump, "-d", "--no-show-raw-insn", module], text=True)
+    return {
+        symbol: {int(at, 16): line for at, line in re.findall(r"^ *(\w+):\t(.*)", body, re.M)}
+        for symbol, body in re.findall(r"^\w+ <(.+)>:\n((?:.+\n)+)", text, re.M)
+    }
+
+
+def _vector_work_in_loops(code: Listing, unit: VectorUnit) -> int:
+    jumps = {at: re.match(unit.jump, line) for at, line in code.items()}
+    loops = [range(int(jump[1], 16), at) for at, jump in jumps.items() if jump]
+    loops = [loop for loop in loops if loop.start in code]
+    work = [at for at, line in code.items() if re.match(unit.arithmetic, line)]
+    return sum(any(at in loop for loop in loops) for at in work)
