@@ -30,7 +30,7 @@ People = NDArray[np.intp]
 COLUMNS = range(13, 44, 5)
 ROWS = range(10, 51, 5)
 DIMENSIONS = 64
-COHORT_SIZE = 24
+COHORT_SIZE = 64
 # How much simulated light counts beside the real differences between a person's pictures.
 RELIGHTING_WEIGHT = 3.0
 RIDGE = 0.05

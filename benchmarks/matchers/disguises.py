@@ -1,0 +1,57 @@
+"""Things laid over a face. Shapes are drawn in a shot's pixels and warped onto the picture."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from gallery.describing import FACE_LEFT, FACE_TOP
+from gallery.shot import MEAN_LANDMARKS
+from kiosk.photos import Eyes
+from kiosk.vision.geometry import Image
+
+_CANVAS = (260, 224)
+
+
+def _paste(image: Image, eyes: Eyes, mask: Image, cover: Image, beyond: int = 0) -> Image:
+    placed = np.float32(eyes).reshape(2, 2)
+    to_picture = cv2.estimateAffinePartial2D(MEAN_LANDMARKS[:2], placed)[0]
+    size = image.shape[1::-1]
+    hidden = cv2.warpAffine(mask, to_picture, size, borderValue=beyond) / 255
+    cover = cv2.warpAffine(cover, to_picture, size, borderMode=cv2.BORDER_REFLECT)
+    if image.ndim == 3:
+        hidden, cover = hidden[..., None], cover[..., None]
+    return (image * (1 - hidden) + cover * hidden).astype(np.uint8)
+
+
+def _pattern(rng: Generator) -> Image:
+    """Blotches of a random grain, with as many edges as a face has."""
+    grain = rng.integers(8, 60)
+    blotches = rng.integers(0, 256, (grain, grain), np.uint8)
+    return cv2.resize(blotches, _CANVAS[::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def block(image: Image, eyes: Eyes, side_px: int, rng: Generator) -> Image:
+    """A square anywhere within the 160×160 face: patterned or of one grey, by the toss of a coin."""
+    left, top = rng.integers(0, 161 - side_px, 2) + np.array([FACE_LEFT, FACE_TOP])
+    mask = np.zeros(_CANVAS, np.uint8)
+    mask[top : top + side_px, left : left + side_px] = 255
+    plain = np.full(_CANVAS, rng.integers(256), np.uint8)
+    return _paste(image, eyes, mask, _pattern(rng) if rng.random() < 0.5 else plain)
+
+
+def sunglasses(image: Image, eyes: Eyes) -> Image:
+    mask = cv2.line(np.zeros(_CANVAS, np.uint8), (30, 76), (194, 76), 255, 5)
+    for x in (72, 152):
+        cv2.ellipse(mask, (x, 88), (33, 23), 0, 0, 360, 255, -1)
+    return _paste(image, eyes, mask, np.full(_CANVAS, 15, np.uint8))
+
+
+def scarf(image: Image, eyes: Eyes) -> Image:
+    mask = cv2.rectangle(np.zeros(_CANVAS, np.uint8), (10, 144), (214, 260), 255, -1)
+    return _paste(image, eyes, mask, _pattern(np.random.default_rng(0)) // 3 + 30)
+
+
+def surroundings(image: Image, eyes: Eyes) -> Image:
+    """The same pattern for everybody in place of hair, ears, clothes and room."""
+    mask = cv2.ellipse(np.full(_CANVAS, 255, np.uint8), (112, 118), (78, 98), 0, 0, 360, 0, -1)
+    return _paste(image, eyes, mask, _pattern(np.random.default_rng(1)), beyond=255)

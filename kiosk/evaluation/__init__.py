@@ -1,0 +1,1 @@
+"""Measuring the door on labelled pictures."""
