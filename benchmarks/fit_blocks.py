@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from benchmarks.matchers.relighting import Lamps
 from benchmarks.refiner.teacher import lfw_pictures
+from gallery.head import face_on
 from kiosk.photos import read_photo
 from kiosk.vision.align import cut_shot
 from kiosk.vision.finder import FaceFinder
@@ -112,7 +113,7 @@ def main() -> None:
     finder, crops, names = FaceFinder(args.yunet), [], []
     for path in tqdm(lfw_pictures(args.faces / "lfw", fitting=True), leave=False, disable=None):
         if face := finder.subject(image := read_photo(path)):
-            crops.append(cut_shot(image, face).crop)
+            crops.append(face_on(cut_shot(image, face)))
             names.append(path.parent.name)
     rng = np.random.default_rng(0)
     model = fit(textures(np.array(crops), rng), np.unique(names, return_inverse=True)[1], rng)

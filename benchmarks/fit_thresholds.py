@@ -19,6 +19,8 @@ ROUNDS = {"georgia_tech": 20, "orl": 20, "yale_b": 10, "imm": 20, "nuaa/live": 1
 # Half of the 0.1% that is promised, in the worst set.
 STRANGERS_RATE = 0.0005
 TAIL_SHARE = 0.05
+# ESM's spread over strangers, as a share of DS+'s: the best for rank-1 on the tuning halves.
+ESM_SAY = 0.5
 
 
 def fusion(lfw: list[Album]) -> tuple[float, float, float]:
@@ -26,8 +28,7 @@ def fusion(lfw: list[Album]) -> tuple[float, float, float]:
     pairs = [album[:2] for album in lfw[:300] if all(album[:2])]
     scores = tuned_scores([probe for _, probe in pairs], [first for first, _ in pairs])
     own = np.eye(len(pairs), dtype=bool)
-    # Each matcher gets an equal say: their spreads over strangers are made the same.
-    weight = scores["DS+"][~own].std() / scores["ESM"][~own].std()
+    weight = ESM_SAY * scores["DS+"][~own].std() / scores["ESM"][~own].std()
     fused = scores["DS+"] + weight * scores["ESM"]
     return weight, 2 * fused[~own].std(), np.quantile(fused[~own], 0.99)
 

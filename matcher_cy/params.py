@@ -50,7 +50,7 @@ TUNED_STRINGS = StringParams(
 
 TUNED_VOTES = VoteParams(
     reach=2,
-    shift_cost=0.01,
+    shift_cost=0.007,
     cohort_softness=0.05,
     head_start=0.22,
     softness=0.22,

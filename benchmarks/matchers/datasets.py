@@ -19,6 +19,11 @@ from kiosk.vision.geometry import Image
 
 T = TypeVar("T")
 
+# face_recognition's default tolerance.
+DLIB_THRESHOLD = 0.6
+
+Spoil = Callable[[Image, Eyes], Image]
+
 _YALE_EYES = (36.0, 43.0, 131.0, 43.0)
 _YALE_FRONTAL = "A+000E+00"
 _EYE_VIEW_PX = 192
@@ -68,17 +73,20 @@ class Sets:
         people = map(photos_within, person_folders(self.faces / name))
         return [sorted(photos, key=lambda path: path.stem != _YALE_FRONTAL) for photos in people]
 
-    def _found(self, name: str, detector: str = "YuNet") -> list[list[Still]]:
+    def _found(
+        self, name: str, detector: str = "YuNet", spoil: Spoil | None = None
+    ) -> list[list[Still]]:
         """By detection, except Yale B, whose crops are too tight to have been a camera's frames."""
         if name == "yale_b":
             return self.with_eyes(name)
-        finder = self.finders[detector]
-        images = (map(read_photo, photos) for photos in self.paths(name))
-        return [[Still(image, finder.subject(image)) for image in each] for each in images]
 
-    def with_eyes(
-        self, name: str, spoil: Callable[[Image, Eyes], Image] | None = None
-    ) -> list[list[Still]]:
+        def still(path: Path) -> Still:
+            image = spoil(read_photo(path), self.eyes(path)) if spoil else read_photo(path)
+            return Still(image, self.finders[detector].subject(image))
+
+        return [[still(path) for path in photos] for photos in self.paths(name)]
+
+    def with_eyes(self, name: str, spoil: Spoil | None = None) -> list[list[Still]]:
         """As with `--eyes`. Every picture but each person's first is spoilt."""
         from_eyes = self.finders["cascade"].from_eyes
 

@@ -31,7 +31,7 @@ def _pattern(rng: Generator) -> Image:
 
 
 def block(image: Image, eyes: Eyes, side_px: int, rng: Generator) -> Image:
-    """A square anywhere within the 160×160 face: patterned or of one grey, by the toss of a coin."""
+    """A square anywhere within the 160×160 face: patterned or plain, with even odds."""
     left, top = rng.integers(0, 161 - side_px, 2) + np.array([FACE_LEFT, FACE_TOP])
     mask = np.zeros(_CANVAS, np.uint8)
     mask[top : top + side_px, left : left + side_px] = 255

@@ -18,9 +18,6 @@ from kiosk.vision.geometry import Image
 
 Floats = NDArray[np.float32]
 
-# face_recognition's default tolerance.
-DLIB_THRESHOLD = 0.6
-
 
 def as_rgb(image: Image) -> Image:
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB if image.ndim == 3 else cv2.COLOR_GRAY2RGB)

@@ -5,34 +5,15 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from gallery import head
 from gallery.shot import SHOT_SIZE_PX
 
 Floats = NDArray[np.float32]
 _SIZE = (SHOT_SIZE_PX, SHOT_SIZE_PX)
 CUT_OFF_SHARE = 0.3
 
-# (height, x, y, width, depth) in shot pixels: nose, nostrils, sockets, eyeballs, lips and chin.
-_BUMPS = [
-    (30, 112, 126, 11, 11),
-    (14, 112, 102, 7, 17),
-    (7, 98, 133, 6, 6),
-    (7, 126, 133, 6, 6),
-    (-12, 74, 84, 19, 10),
-    (-12, 150, 84, 19, 10),
-    (4, 72, 84, 9, 6),
-    (4, 152, 84, 9, 6),
-    (7, 112, 160, 24, 12),
-    (6, 112, 200, 20, 12),
-]
+# How much each bump's height, place and size differ from head to head.
 _VARIETY = (0.25, 0.005, 0.01, 0.12, 0.12)
-
-
-def _relief(rng: Generator) -> Floats:
-    y, x = np.mgrid[:SHOT_SIZE_PX, :SHOT_SIZE_PX]
-    relief = 85 * np.sqrt(np.maximum(1 - ((x - 112) / 96) ** 2 - ((y - 105) / 150) ** 2, 0.02))
-    for height, cx, cy, sx, sy in np.array(_BUMPS) * rng.normal(1, _VARIETY, (len(_BUMPS), 5)):
-        relief += height * np.exp(-(((x - cx) / sx) ** 2 + ((y - cy) / sy) ** 2) / 2)
-    return relief.astype(np.float32)
 
 
 def _moved(picture: Floats, dx: float, dy: float) -> Floats:
@@ -54,7 +35,8 @@ def _shading(relief: Floats, rng: Generator) -> Floats:
 class Lamps:
     def __init__(self, rng: Generator, count: int = 300) -> None:
         self._rng = rng
-        self._shadings = [_shading(_relief(rng), rng) for _ in range(count)]
+        heads = (head.BUMPS * rng.normal(1, _VARIETY, head.BUMPS.shape) for _ in range(count))
+        self._shadings = [_shading(head.relief(bumps), rng) for bumps in heads]
 
     def relight(self, crop: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """The shot under one lamp, with another exposure, focus and noise."""

@@ -1,13 +1,13 @@
 """Runs trials through the door's own decision."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from gallery.templates import Member, Templates
 from kiosk.evaluation.pictures import Album
 from kiosk.evaluation.trials import Round, Trial
 from kiosk.reasons import Reason
-from kiosk.recognition.recogniser import SHORTLIST_SHOTS, Recogniser
+from kiosk.recognition.recogniser import Recogniser
 from kiosk.visit.examination import Sighting, judge_sightings
 
 
@@ -22,26 +22,31 @@ class Outcome:
     score: float = 0.0  # of the nearest person
 
 
+def enrol(templates: Templates, people: Mapping[int, Sequence[bytes]]) -> Templates:
+    for person, packed in people.items():
+        if packed and str(person) not in templates:
+            templates.put_member(str(person), Member(packed))
+    return templates
+
+
 def run_round(
-    albums: Sequence[Album], planned: Round, shortlist_shots: int = SHORTLIST_SHOTS
+    albums: Sequence[Album],
+    planned: Round,
+    enrolled_from: Sequence[Album] | None = None,
+    recogniser: Recogniser | None = None,
 ) -> Iterator[Outcome]:
-    packed = [_enrolled(album, shots) for album, shots in zip(albums, planned.shots, strict=True)]
-
-    def enrol(templates: Templates, people: Iterable[int]) -> Templates:
-        for person in people:
-            if packed[person] and str(person) not in templates:
-                templates.put_member(str(person), Member(packed[person]))
-        return templates
-
-    everyone, absent = enrol(Templates(), range(len(albums))), 0
+    """Shots may come from other versions of the albums, and join a recogniser's own people."""
+    packed = list(map(_enrolled, enrolled_from or albums, planned.shots))
+    everyone, absent = recogniser or Recogniser(Templates()), 0
+    enrol(everyone.templates, dict(enumerate(packed)))
     for trial in planned.trials:
+        door = everyone
+        enrol(everyone.templates, {absent: packed[absent]})
         if isinstance(trial.enrolled, tuple):
-            templates = enrol(Templates(), trial.enrolled)
-        else:
-            templates = enrol(everyone, [absent])
-            if trial.enrolled == "all others":
-                templates.drop(str(absent := trial.visitor))
-        yield judge_trial(Recogniser(templates, shortlist_shots), albums[trial.visitor], trial)
+            door = Recogniser(enrol(Templates(), {each: packed[each] for each in trial.enrolled}))
+        elif trial.enrolled == "all others":
+            everyone.templates.drop(str(absent := trial.visitor))
+        yield judge_trial(door, albums[trial.visitor], trial)
 
 
 def judge_trial(recogniser: Recogniser, album: Album, trial: Trial) -> Outcome:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gallery.describing import FACE
-from gallery.templates import Member, Templates
+from gallery.templates import Templates
+from kiosk.evaluation.door import enrol
 from kiosk.evaluation.pictures import Album, Picture
 from kiosk.recognition.recogniser import Recogniser
 from matcher_cy.dsplus import observe, vote_shares
@@ -24,10 +25,8 @@ _DS_FACE, _DS_SIZE = np.s_[16:212, 32:192], (184, 224)
 
 
 def tuned_scores(probes: Sequence[Picture], enrolled: Sequence[Picture]) -> dict[str, Scores]:
-    templates, ids = Templates(), [str(index) for index in range(len(enrolled))]
-    for person_id, picture in zip(ids, enrolled, strict=True):
-        templates.put_member(person_id, Member([picture.enrolled]))
-    recogniser = Recogniser(templates)
+    people = {person: [picture.enrolled] for person, picture in enumerate(enrolled)}
+    recogniser, ids = Recogniser(enrol(Templates(), people)), list(map(str, people))
     scores = np.zeros((3, len(probes), len(ids)))
     for row, picture in enumerate(probes):
         for each in recogniser.compare(picture.probe, ids).candidates:

@@ -8,6 +8,7 @@ import jinja2
 import numpy as np
 
 from gallery.describing import BLOCKS
+from gallery.head import face_on
 from gallery.shot import SHOT_SIZE_PX, Shot
 from kiosk.explain.comparison import CHANCE_VOTE, Line, unlike_parts
 from kiosk.explain.explanation import Explanation
@@ -67,7 +68,7 @@ def _blocks(candidate: Candidate) -> list[list[float]]:
 
 
 def _jpeg_uri(shot: Shot) -> str:
-    jpeg = cv2.imencode(".jpg", shot.crop)[1]
+    jpeg = cv2.imencode(".jpg", face_on(shot))[1]
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from gallery.describing import BLOCKS
 from gallery.shot import Shot
-from gallery.templates import Template, Templates
+from gallery.templates import Template
 from kiosk.reasons import Reason
 from kiosk.recognition.recogniser import Candidate, Look, Recogniser, as_template, variety_gain
 from kiosk.recognition.thresholds import THRESHOLDS
 from kiosk.recognition.verdict import Verdict, judge
 from kiosk.recognition.wariness import Wariness
 
-__all__ = ["Evidence", "Verdict", "Wariness", "likeness", "plausibly_same", "still_matches"]
+__all__ = ["Evidence", "Verdict", "Wariness", "still_matches"]
 
 # A visit is judged after this many looks, on all of them, and each retry is a little harder.
 CHECKPOINTS = (3, 5, 8)
@@ -95,14 +95,3 @@ def still_matches(look: Look, person_id: str) -> bool:
     """Whether this picture, perhaps turned or poorly lit, could be of that person."""
     candidate = look.of(person_id)
     return candidate is not None and candidate.score >= THRESHOLDS.resemble
-
-
-def likeness(one: Template, other: Template) -> float:
-    """The score that either picture would get with the other enrolled, roughly."""
-    templates = Templates()
-    templates.put("one", [one])
-    return Recogniser(templates).compare(other, ["one"]).candidates[0].score
-
-
-def plausibly_same(one: Template, other: Template) -> bool:
-    return likeness(one, other) >= THRESHOLDS.resemble

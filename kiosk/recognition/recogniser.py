@@ -18,9 +18,9 @@ VOTE_CENTRES = BLOCKS.centres_px
 _FIELD_ORIGIN = (float(VOTE_CENTRES[0, 0, 0] - FACE_LEFT), float(VOTE_CENTRES[0, 0, 1] - FACE_TOP))
 _FIELD_STEP_PX = float(VOTE_CENTRES[0, 1, 0] - VOTE_CENTRES[0, 0, 0])
 
-SHORTLIST_SHOTS = 64
+SHORTLIST_SHOTS = 48
 _SHORTLIST_LEAST_PEOPLE = 8
-PROPOSALS = 4
+PROPOSALS = 3
 # Beyond this, more variety earns nothing: dark or noisy pictures differ without telling more.
 _LEAST_SAMENESS = 0.45
 
