@@ -8,13 +8,24 @@ from hypothesis import strategies as st
 from matcher_cy.params import TUNED_VOTES
 from matcher_cy.search import NARROW_LENGTH, correlate
 from matcher_cy.texture import CELL_PX, CHANNELS, texture_of
-from matcher_cy.votes import BlockMatcher
+from matcher_cy.votes import BlockMatcher, VoteParams
 from tests.matcher_cy.drawing import block_model, blocks_within, clouds, generators, with_noise
 from tests.matcher_cy.oracles import blocks as oracle
 
+# Shares have a scale only for given parameters, so these do not follow the door's tuning.
+PARAMS = VoteParams(
+    reach=2,
+    shift_cost=0.01,
+    cohort_softness=0.1,
+    head_start=0.3,
+    softness=0.22,
+    disorder_cost=0.35,
+    flat_level=22,
+)
+
 grid_sides = st.integers(2, 4)
 dimension_counts = st.sampled_from([4, 12, 32, 64, 128])
-any_params = st.builds(
+any_params = st.just(TUNED_VOTES) | st.builds(
     replace,
     st.just(TUNED_VOTES),
     reach=st.integers(0, 4),
@@ -27,7 +38,7 @@ any_params = st.builds(
 
 @pytest.fixture(scope="module")
 def matcher():
-    return BlockMatcher(block_model(np.random.default_rng(0), dimensions=64), TUNED_VOTES)
+    return BlockMatcher(block_model(np.random.default_rng(0), dimensions=64), PARAMS)
 
 
 @pytest.fixture(scope="module")
@@ -71,9 +82,9 @@ def test_the_largest_projections_do_not_overflow():
 
 
 def test_a_window_may_end_at_the_edge_of_the_texture(matcher, people):
-    cols, rows = matcher.model.centres.max(axis=(0, 1)) + TUNED_VOTES.reach + 3
+    cols, rows = matcher.model.centres.max(axis=(0, 1)) + PARAMS.reach + 3
     cells = texture_of(people[0])
-    assert_projects(cells[:rows, :cols], matcher.model, TUNED_VOTES)
+    assert_projects(cells[:rows, :cols], matcher.model, PARAMS)
     for smaller in (cells[: rows - 1], cells[:, : cols - 1]):
         with pytest.raises(ValueError, match="smaller"):
             matcher.windows(smaller)
