@@ -77,7 +77,7 @@ def doubt(recogniser: Recogniser, turn: Turn, person_id: str) -> Reason | None:
     """Why the turn does not count for this member, if it does not."""
     if person_id not in recogniser.templates:
         return Reason.FACE_CHANGED
-    facing, away = sorted((turn.start, turn.end), key=lambda frame: frame.aside)
+    facing, away = sorted((turn.start, turn.end), key=lambda frame: abs(frame.yaw_deg))
     probe = describe(facing.shot)
     if (
         recogniser.compare(probe, [person_id]).candidates[0].score

@@ -67,7 +67,9 @@ class Depth:
 
     @property
     def is_solid(self) -> bool:
-        return self.nose >= max(_LEAST_RELIEF, _LEAST_SHARE_OF_BEND * max(self.cheeks, self.dome))
+        least_nose = max(_LEAST_RELIEF, _LEAST_SHARE_OF_BEND * max(self.cheeks, self.dome))
+        is_hollow = self.cheeks < -_LEAST_ROUNDNESS * self.nose
+        return self.nose >= least_nose and not is_hollow
 
     @property
     def is_flat_round_the_nose(self) -> bool:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gallery.shot import MEAN_LANDMARKS, Shot
+from gallery.shot import Shot
 from kiosk.liveness.flow import IN_SHOT, cut_patch, within
 from kiosk.vision.align import cut_shot, shot_pose
 from kiosk.vision.face import Face
 from kiosk.vision.geometry import Image, Similarity, as_grey, as_points
+from kiosk.vision.quality import yaw_degrees
 
 _SCENE_WIDTH_PX = 640
 
@@ -38,6 +39,7 @@ class Keyframe:
     """Held in memory for a few seconds, and never stored."""
 
     time_s: float
+    yaw_deg: float
     patch: Image
     shot: Shot
     scene: Image
@@ -49,9 +51,5 @@ class Keyframe:
         scale = min(1.0, _SCENE_WIDTH_PX / sight.image.shape[1])
         scene = as_grey(np.asarray(cv2.resize(sight.image, None, fx=scale, fy=scale)))
         in_scene = within(Similarity(scale, 0), shot_pose(sight.face))
-        return cls(sight.time_s, sight.patch, cut_shot(sight.image, sight.face), scene, in_scene)
-
-    @property
-    def aside(self) -> float:
-        """How far the nose is from the middle of the shot: least when facing the camera."""
-        return abs(float(self.shot.landmarks[2, 0] - MEAN_LANDMARKS[2, 0]))
+        shot = cut_shot(sight.image, sight.face)
+        return cls(sight.time_s, yaw_degrees(sight.face), sight.patch, shot, scene, in_scene)

@@ -9,12 +9,15 @@ import numpy as np
 from kiosk.liveness.flow import PATCH_PX, PIXELS, Field, Flow, likeness, sample
 from kiosk.liveness.relief import POINTS, Depth, ReliefGauge, least
 from kiosk.liveness.sight import Keyframe, Sight
+from kiosk.vision.quality import yaw_degrees
 
 # Frame-to-frame flow drifts and reads low, so it only nominates a turn for measuring.
 _NOMINATING_RELIEF = 0.013
 # The root sum of squares of the steps, over their sum. It is 1 for a cut between two photos,
 # 0.71 for a cut with a blended frame, more for jitter, and 0.5 for four even steps.
 _MOST_ABRUPTNESS = 0.65
+# The landmarks are a second witness: glare or a change of exposure can mislead the flow.
+_LEAST_SWING_DEG = 5
 _LEAST_STEP_LIKENESS = 0.88
 _LEAST_TURN_LIKENESS = 0.8
 # A sheet swung by 20° looks this much narrower.
@@ -117,9 +120,12 @@ class Trail:
 
     def _measure(self, track: _Track, end: Sight) -> Turn | None:
         """Straight from the first frame to the last, so that drift adds nothing."""
-        first = track.start.patch
+        first, to_the_right = track.start.patch, track.relief > 0
+        swing_deg = yaw_degrees(end.face) - track.start.yaw_deg
+        if (swing_deg if to_the_right else -swing_deg) < _LEAST_SWING_DEG:
+            return None
         moved = sample(self._flow.refined(first, end.patch, track.flow()), POINTS)
         if likeness(first, POINTS, end.patch, moved) < _LEAST_TURN_LIKENESS:
             return None
-        depth = track.gauge.depth(moved, to_the_right=track.relief > 0)
+        depth = track.gauge.depth(moved, to_the_right=to_the_right)
         return Turn(track.start, Keyframe.of(end), depth) if depth.is_solid else None

@@ -58,6 +58,10 @@ def test_a_nose_through_a_flat_sheet_is_told_from_a_head():
     assert not GAUGE.depth(turned(SKULL + BUMP, 25), to_the_right=True).is_flat_round_the_nose
 
 
+def test_a_bump_in_a_hollow_is_not_solid():
+    assert not is_solid(turned(BUMP - SKULL, 25))
+
+
 def test_a_blank_patch_shows_no_depth():
     blank = ReliefGauge(np.full((PATCH_PX, PATCH_PX), 128, np.uint8), NOSE)
     assert blank.depth(POINTS, to_the_right=True).nose == 0
