@@ -28,7 +28,7 @@ _NOSE_SHARE = 0.86
 _NOSE_SHARE_IN_A_FLAT_FACE = 1.0
 _SIDE_SHARE = 0.55
 # A mouth or a fringe changes by itself, so the weakest part is judged together with the nose.
-_WEAKEST_SHARE = 0.63
+_WEAKEST_SHARE = 0.6
 
 
 class Parts(NamedTuple):

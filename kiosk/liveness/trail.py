@@ -17,7 +17,8 @@ _NOMINATING_RELIEF = 0.013
 # 0.71 for a cut with a blended frame, more for jitter, and 0.5 for four even steps.
 _MOST_ABRUPTNESS = 0.65
 # The landmarks are a second witness: glare or a change of exposure can mislead the flow.
-_LEAST_SWING_DEG = 5
+# They read a 15° turn as about 10°.
+_LEAST_SWING_DEG = 3
 _LEAST_STEP_LIKENESS = 0.88
 _LEAST_TURN_LIKENESS = 0.8
 # A sheet swung by 20° looks this much narrower.
