@@ -30,6 +30,8 @@ _MAX_PROPOSALS = 12
 # Eye distances that portraits have, as shares of the shorter side.
 _PORTRAIT_SHARES = (0.18, 0.38, 0.27, 0.55)
 _EYES_TO_WIDTH = 2.5
+# Of a portrait's subject: a little under the size at which enrolment minds a second face.
+_RIVAL_SIZE = 0.62
 
 # Log-odds from the refiner.
 _PLAUSIBLE = 1.0
@@ -49,11 +51,11 @@ class FaceFinder:
     def find(self, image: Image) -> list[Face]:
         """The faces in a still, largest first. Tries harder before giving up.
 
-        In a portrait, faces under half the subject's size are not sought, which saves most of the
+        In a portrait, faces much smaller than the subject are not sought, which saves most of the
         detector's work.
         """
         if sitter := self._in_the_middle(image):
-            share = _EYES_TO_WIDTH * sitter.eye_distance_px / 2 / _mean_side(image)
+            share = _EYES_TO_WIDTH * sitter.eye_distance_px * _RIVAL_SIZE / _mean_side(image)
             faces = [sitter, *self.search(image, [sitter], share=max(share, _USUAL_SHARE))]
         else:
             faces = (

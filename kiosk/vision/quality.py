@@ -13,7 +13,7 @@ from kiosk.vision.geometry import Image, as_points
 
 _SHOT_EYE_DISTANCE_PX = Face(MEAN_LANDMARKS).eye_distance_px
 # Brows to mouth and cheek to cheek: a bright doorway behind must not hide a dark face.
-_INNER_FACE = np.s_[56:184, 48:176]
+INNER_FACE = np.s_[56:184, 48:176]
 
 _MIN_SIZE_PX = 24
 # From a landmark to the picture's edge, in eye distances.
@@ -30,7 +30,7 @@ _NOSE_DEPTH = 0.5
 def flaw(image: Image, face: Face, shot: Shot) -> Reason | None:
     """Why this picture should be skipped, or None if it is fit to use."""
     size = size_px(face)
-    inner = cv2.resize(shot.crop[_INNER_FACE], (64, 64), interpolation=cv2.INTER_AREA)
+    inner = cv2.resize(shot.crop[INNER_FACE], (64, 64), interpolation=cv2.INTER_AREA)
     if np.mean(inner >= _MIN_HIGHLIGHT) < 0.1:
         return Reason.TOO_DARK
     if np.mean(inner >= 250) > _MAX_BURNT_OUT:
