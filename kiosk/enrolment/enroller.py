@@ -8,7 +8,7 @@ from gallery.templates import TEMPLATE_KEY, Templates
 from kiosk.enrolment.errors import Refused
 from kiosk.enrolment.request import Request
 from kiosk.enrolment.sameness import resembles
-from kiosk.enrolment.sample import MAX_SHOTS, Sample, numbered, spread
+from kiosk.enrolment.sample import MAX_SHOTS, Sample, as_member, numbered, spread
 from kiosk.reasons import Reason
 from kiosk.recognition.evidence import Evidence
 from kiosk.recognition.recogniser import Recogniser
@@ -42,7 +42,7 @@ class Enroller:
                 raise NothingNew(f"{request.name!r} has these very shots already.")
             self.check(request, person, samples, kept)
             person = save(self._store, request, person, samples)
-        self._templates.put(person.id, [sample.template for sample in (*kept, *samples)])
+        self._templates.put_member(person.id, as_member([*kept, *samples]))
         return person
 
     def shots_kept(self, request: Request, person: Person | None) -> list[Sample]:
@@ -90,7 +90,7 @@ def save(
 ) -> Person:
     """Store the samples, unchecked, as a new person's or as `person`'s."""
     shots = [sample.packed for sample in samples]
-    templates = [sample.template.to_bytes() for sample in samples]
+    templates = [sample.template_bytes for sample in samples]
     if person is None:
         return store.enrol(
             request.name,

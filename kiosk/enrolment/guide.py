@@ -10,7 +10,7 @@ from gallery.templates import Templates
 from kiosk.enrolment.cues import Cue
 from kiosk.enrolment.poses import OPENING_TAKES, SHOT_COUNT, TURN_LESS, Pose, Sitting
 from kiosk.enrolment.progress import Preview, Progress
-from kiosk.enrolment.sample import Sample, numbered
+from kiosk.enrolment.sample import Sample, as_member, numbered
 from kiosk.enrolment.subject import NoFace, SecondFace, sole_subject
 from kiosk.enrolment.variety import Take, most_varied
 from kiosk.reasons import Reason
@@ -32,7 +32,7 @@ _OTHER_FACE_LIMIT_S = 2.0
 _PREVIEW_WIDTH_PX = 160
 _SITTER = "sitter"
 _OTHER_FACE = "This is not the face that began. Enrol one person at a time."
-_NOT_RECOGNISED = "The new shots did not recognise the face. Light it evenly, from the front."
+_NOT_RECOGNISED = "The face did not match the shots. Keep one person in view, lit from the front."
 
 
 class Guide:
@@ -159,7 +159,7 @@ def _samples(takes: Sequence[Take]) -> list[Sample]:
 
 def _recogniser_of(samples: Sequence[Sample]) -> Recogniser:
     templates = Templates()
-    templates.put(_SITTER, [sample.template for sample in samples])
+    templates.put_member(_SITTER, as_member(samples))
     return Recogniser(templates)
 
 

@@ -15,19 +15,20 @@ from numpy.typing import NDArray
 
 from gallery.templates import Templates
 from kiosk.enrolment.errors import Refused
-from kiosk.enrolment.sample import Sample
+from kiosk.enrolment.sample import Sample, as_member
 from kiosk.recognition.recogniser import Recogniser
 
-# Likenesses, on the scale of the door's score.
+# Likenesses, on the scale of the door's score. Measure them again if the matchers change.
 _DOUBTFUL_BELOW = 0.21
 _OTHER_MEMBER_BELOW = 0.19
-_PLAINLY_OTHER_BELOW = 0.13
-# Strays are also plainly of someone else below this share of the main group's own likeness.
+# Groups are plainly of two people below this share of the closest-knit one's own likeness, within
+# these bounds. Just above them lies one person in two sittings, with and without glasses.
 _PLAINLY_OTHER_SHARE = 0.42
+_PLAINLY_OTHER_BOUNDS = (0.125, 0.165)
 
 # How fast one person's score falls, in logarithms, as their shots' pose and light part ways.
-_FALL_PER_DEGREE, _MOST_DEGREES = 0.022, 30.0
-_FALL_PER_SIDELIGHT, _MOST_SIDELIGHT = 0.46, 0.8
+_FALL_PER_DEGREE, _MOST_DEGREES = 0.016, 30.0
+_FALL_PER_SIDELIGHT, _MOST_SIDELIGHT = 0.6, 0.8
 
 Matrix = NDArray[np.float64]
 
@@ -43,9 +44,8 @@ class Sorting:
     def of(cls, samples: Sequence[Sample]) -> Self:
         logs = _log_likenesses(samples)
         main, *others = groups = _cluster(logs)
-        bar = _PLAINLY_OTHER_BELOW
-        if len(main) > 1:
-            bar = max(bar, _PLAINLY_OTHER_SHARE * _between(logs, main, main))
+        own = max((_between(logs, group, group) for group in groups if len(group) > 1), default=0)
+        bar = np.clip(_PLAINLY_OTHER_SHARE * own, *_PLAINLY_OTHER_BOUNDS)
         is_plain = any(_between(logs, main, other) < bar for other in others)
         return cls([[samples[index] for index in group] for group in groups], is_plain)
 
@@ -100,7 +100,7 @@ def _log_likenesses(samples: Sequence[Sample]) -> Matrix:
     logs = np.full((len(samples), len(samples)), np.nan)
     earlier = Templates()
     for row in range(1, len(samples)):
-        earlier.put(str(row - 1), [samples[row - 1].template])
+        earlier.put_member(str(row - 1), as_member([samples[row - 1]]))
         look = Recogniser(earlier).compare(samples[row].template, list(map(str, range(row))))
         for candidate in look.candidates:
             column = int(candidate.person_id)

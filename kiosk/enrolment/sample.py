@@ -1,6 +1,6 @@
 """A shot on its way into the gallery."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
@@ -8,13 +8,12 @@ import numpy as np
 
 from gallery.packing import unpack_shot
 from gallery.records import PackedShot
-from gallery.templates import Template, describe
+from gallery.templates import Member, Template, describe
 from kiosk.vision.face import Face
-from kiosk.vision.quality import yaw_degrees
+from kiosk.vision.quality import INNER_FACE, yaw_degrees
 
 # Every further shot costs memory and time, and gives a stranger one more thing to resemble.
 MAX_SHOTS = 24
-INNER_FACE = np.s_[56:184, 48:176]
 # The offset keeps the noise in deep shadow from counting.
 _LOG_LEVELS = np.log(np.arange(256) + 8)
 
@@ -26,6 +25,7 @@ class Sample:
     label: str  # what messages call it
     packed: PackedShot
     template: Template
+    template_bytes: bytes
     yaw_degrees: float
     sidelight: float  # how much brighter one half of the face is, in logarithms
 
@@ -35,7 +35,12 @@ class Sample:
         shot = unpack_shot(packed)
         left, right = np.hsplit(_LOG_LEVELS[shot.crop[INNER_FACE][::4, ::4]], 2)
         sidelight = float(left.mean() - right.mean())
-        return cls(label, packed, describe(shot), yaw_degrees(Face(shot.landmarks)), sidelight)
+        template, yaw = describe(shot), yaw_degrees(Face(shot.landmarks))
+        return cls(label, packed, template, template.to_bytes(), yaw, sidelight)
+
+
+def as_member(samples: Iterable[Sample]) -> Member:
+    return Member([sample.template_bytes for sample in samples])
 
 
 def numbered(shots: list[PackedShot]) -> list[Sample]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gallery.shot import Shot
-from kiosk.enrolment.sample import INNER_FACE
+from kiosk.vision.quality import INNER_FACE
 
 # The turn that the photo check asks for at the door.
 _USEFUL_TURN_DEGREES = 18

@@ -88,7 +88,7 @@ def test_a_second_face_of_similar_size_is_refused(enroll, store, tmp_path, place
 
 def test_a_small_background_face_is_ignored(enroll, tmp_path):
     scene = with_head(with_head(WALL, BOB, at=530 + 120j, eye_distance_px=40), ANN)
-    assert len(finder().find(scene)) == 2
+    assert len(finder().search(scene)) == 2
     enroll("Ann", written(tmp_path / "a.png", scene))
     assert "already enrolled as 'Ann'" in enroll("Anna", ANN[0], status=1)
 

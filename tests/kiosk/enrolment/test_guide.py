@@ -95,7 +95,7 @@ def test_a_change_of_person_is_refused():
 def test_a_change_of_person_that_the_lenient_check_misses_fails_the_final_one(monkeypatch):
     monkeypatch.setattr("kiosk.enrolment.guide.still_matches", lambda *_: True)
     reports, _ = guided(still(ANN, 1) + turns(BOB) + still(BOB, 12))
-    assert "did not recognise" in reports[-1].failure
+    assert "did not match" in reports[-1].failure
 
 
 def test_the_preview_shows_the_frame_and_the_face():

@@ -16,7 +16,7 @@ def outcome(monkeypatch, people, *, within, between, in_bulk, lucky_pair=None):
         logs[0, -1] = logs[-1, 0] = math.log(lucky_pair)
     np.fill_diagonal(logs, np.nan)
     monkeypatch.setattr(sameness, "_log_likenesses", lambda _: logs)
-    samples = [Sample(letter, None, None, 0, 0) for letter in people]
+    samples = [Sample(letter, None, None, b"", 0, 0) for letter in people]
     try:
         kept, notes = sameness.one_person(samples, in_bulk=in_bulk)
     except Refused:
@@ -30,11 +30,12 @@ def outcome(monkeypatch, people, *, within, between, in_bulk, lucky_pair=None):
     [
         ("a", 0.6, 0.6, "a", "a"),
         ("aabb", 0.6, 0.3, "aabb", "aabb"),
-        ("baaa", 0.3, 0.18, "aaa", "aaa"),
-        ("baaa", 0.6, 0.18, None, "aaa"),
+        ("baaa", 0.3, 0.15, "aaa", "aaa"),
+        ("baaa", 0.6, 0.15, None, "aaa"),
+        ("baaa", 0.9, 0.18, "aaa", "aaa"),
         ("ab", 0.6, 0.18, None, "a"),
         ("ab", 0.6, 0.1, None, None),
-        ("aaabbb", 0.6, 0.18, None, None),
+        ("aaabbb", 0.6, 0.15, None, None),
     ],
 )
 def test_doubt_costs_a_shot_and_certainty_the_enrolment(
@@ -46,5 +47,5 @@ def test_doubt_costs_a_shot_and_certainty_the_enrolment(
 
 
 def test_one_lucky_pair_does_not_join_two_people(monkeypatch):
-    likeness = {"within": 0.6, "between": 0.15, "lucky_pair": 0.4}
+    likeness = {"within": 0.6, "between": 0.13, "lucky_pair": 0.4}
     assert outcome(monkeypatch, "aaabbb", **likeness, in_bulk=True) is None
