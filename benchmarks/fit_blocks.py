@@ -85,7 +85,6 @@ def site_weights(anchors: Floats, people: People, columns: int, rng: Generator) 
     strangers = (anchors * anchors[rng.permutation(len(anchors))]).sum(axis=2)
     worth = ((genuine.mean(0) - strangers.mean(0)) / strangers.var(0)).reshape(-1, columns)
     worth = np.sqrt(worth + worth[:, ::-1])
-    worth[-1, [0, -1]] = 0  # beside the chin lie collar and background
     return worth.ravel() / worth.sum()
 
 

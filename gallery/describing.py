@@ -9,6 +9,7 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import NDArray
 
+from gallery.covers import WEIGHTS_FILE, covered_sites
 from gallery.head import face_on
 from gallery.shot import Shot
 from matcher_cy.params import TUNED_STRINGS, TUNED_VOTES
@@ -28,16 +29,20 @@ _CHECKSUM_BYTES = 4
 _fitted = files("gallery").joinpath("blocks.npz").read_bytes()
 BLOCKS = BlockMatcher(BlockModel(**np.load(io.BytesIO(_fitted))), TUNED_VOTES)
 _settings = f"{_RECIPE} {TUNED_STRINGS.edges} {TUNED_VOTES.flat_level}".encode()
-TEMPLATE_KEY = hashlib.sha256(_settings + _fitted).hexdigest()[:16]
+TEMPLATE_KEY = hashlib.sha256(_settings + _fitted + WEIGHTS_FILE.read_bytes()).hexdigest()[:16]
 del _fitted
 
 _ANCHORS = BLOCKS.model.bias
+# The first site within ESM's face, and the distance between sites.
+SITE_ORIGIN = BLOCKS.centres_px[0, 0] - (FACE_LEFT, FACE_TOP)
+SITE_STEP_PX = float(BLOCKS.centres_px[0, 1, 0] - BLOCKS.centres_px[0, 0, 0])
 
 
 @dataclass(frozen=True, eq=False)
 class Template:
     """A shot described for both matchers. It serves as a probe or for enrolment."""
 
+    texture: NDArray[np.uint8]
     windows: NDArray[np.int8]
     stringface: Stringface
 
@@ -46,19 +51,30 @@ class Template:
         return BLOCKS.anchors(self.windows)
 
     def to_bytes(self) -> bytes:
-        """The anchors, the vertices (the lowest bit of x says joined), and a checksum."""
+        """For enrolment, so without what is covered: the anchors, the vertices (the lowest bit of
+        x says joined), and a checksum."""
+        covered = covered_sites(self.texture)
         vertices = np.rint(self.stringface.vertices * _STEPS_PER_PX).astype("<i2")
-        vertices[:, 0] = vertices[:, 0] & ~1 | self.stringface.joined
-        body = self.anchors.tobytes() + vertices.tobytes()
+        vertices[:, 0] = vertices[:, 0] & ~1 | _joined_in_the_open(self.stringface, covered)
+        body = (self.anchors * ~covered[:, None]).tobytes() + vertices.tobytes()
         return body + _checksum(body)
+
+
+def _joined_in_the_open(stringface: Stringface, covered: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A primitive whose nearest site is covered becomes a null."""
+    rows, columns, _ = BLOCKS.centres_px.shape
+    midpoints = (stringface.vertices + np.roll(stringface.vertices, 1, axis=0)) / 2
+    column, row = np.rint((midpoints - SITE_ORIGIN) / SITE_STEP_PX).astype(int).T
+    sites = np.ravel_multi_index((row, column), (rows, columns), mode="clip")
+    joined: NDArray[np.bool_] = stringface.joined & ~covered[sites]
+    return joined
 
 
 def describe(shot: Shot) -> Template:
     crop = face_on(shot)
-    return Template(
-        BLOCKS.windows(texture_of(crop)),
-        build_stringface(crop[FACE], TUNED_STRINGS.edges),
-    )
+    texture = texture_of(crop)
+    stringface = build_stringface(crop[FACE], TUNED_STRINGS.edges)
+    return Template(texture, BLOCKS.windows(texture), stringface)
 
 
 def is_intact(packed: bytes) -> bool:

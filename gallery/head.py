@@ -47,7 +47,7 @@ def relief(bumps: NDArray[np.floating] = BUMPS) -> NDArray[np.float32]:
 
 @cache
 def _surface() -> NDArray[np.float32]:
-    """Each pixel's x, y, depth and 1. Depth is 0 at the eyes and mouth, 1 at the tip of the nose."""
+    """Each pixel's x, y, depth and 1. Depth is 0 at the eyes and mouth, 1 at the nose."""
     smooth = cv2.GaussianBlur(relief(), (0, 0), 6)
     columns, rows = MEAN_LANDMARKS.astype(int).T
     at_landmarks = smooth[rows, columns]

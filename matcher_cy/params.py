@@ -24,7 +24,6 @@ PAPER_STRINGS = StringParams(
         shortest_chain_px=5,
         tolerance_px=1.5,
         longest_primitive_px=1000,
-        round_corners=False,
     ),
     EsmParams(strength=10, angle_scale=30, length_weight=1, polarity=False),
 )
@@ -43,14 +42,13 @@ TUNED_STRINGS = StringParams(
         shortest_chain_px=5,
         tolerance_px=1.2,
         longest_primitive_px=24,
-        round_corners=True,
     ),
     EsmParams(strength=8, angle_scale=40, length_weight=0.5, polarity=True),
 )
 
 TUNED_VOTES = VoteParams(
     reach=2,
-    shift_cost=0.007,
+    shift_cost=0.01,
     cohort_softness=0.05,
     head_start=0.22,
     softness=0.22,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -29,7 +28,6 @@ class EdgeParams:
     shortest_chain_px: int
     tolerance_px: float
     longest_primitive_px: float
-    round_corners: bool  # the lower corners of a face's square show the room behind it
 
     def __post_init__(self) -> None:
         require_within(0.1, 20, blur_px=self.blur_px, tolerance_px=self.tolerance_px)
@@ -78,16 +76,6 @@ class Stringface:
         return int(np.count_nonzero(self.joined))
 
 
-@lru_cache(maxsize=4)
-def _interior(shape: tuple[int, ...], round_corners: bool) -> NDArray[np.uint8]:
-    """Where edges may lie. The rim is always left out, so that tracing needs no bounds checks."""
-    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in shape), indexing="ij")
-    inside = np.maximum(np.abs(x), np.abs(y)) < 1
-    if round_corners:
-        inside &= (y < 0) | (x**2 + y**2 < 1.25)
-    return np.where(inside, 255, 0).astype(np.uint8)
-
-
 def build_stringface(face: NDArray[np.uint8], params: EdgeParams) -> Stringface:
     """Traces an aligned grey face; the papers' is 160×160 with the eyes 80 px apart."""
     require_grey(face)
@@ -102,6 +90,6 @@ def build_stringface(face: NDArray[np.uint8], params: EdgeParams) -> Stringface:
     dx16, dy16 = _chains.quantise(dx, dy, contrast, _GRADIENT_UNIT)
     low, high = params.low_threshold * _GRADIENT_UNIT, params.high_threshold * _GRADIENT_UNIT
     edges = cv2.Canny(dx16, dy16, low, high, L2gradient=True)
-    edges &= _interior(face.shape, params.round_corners)
+    edges[0] = edges[-1] = edges[:, 0] = edges[:, -1] = 0  # so that tracing needs no bounds checks
     shortest, longest = params.shortest_chain_px, params.longest_primitive_px
     return Stringface(*_chains.trace(edges, dx16, dy16, shortest, params.tolerance_px, longest))

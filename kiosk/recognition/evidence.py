@@ -21,6 +21,8 @@ __all__ = ["Evidence", "Verdict", "Wariness", "still_matches"]
 CHECKPOINTS = (3, 5, 8)
 _RETRY_SURCHARGE = 0.015
 _CONTENDERS = 2
+# Someone whose every look is under this share of the threshold cannot reach it.
+_IN_THE_RUNNING = 0.65
 
 
 class Evidence:
@@ -37,7 +39,7 @@ class Evidence:
         probe = as_template(face)
         look = self._recogniser.look(probe, [each.person_id for each in self._ranked[:_CONTENDERS]])
         if len(self._probes) < CHECKPOINTS[-1]:
-            earlier = self._earlier_scores([each.person_id for each in look.candidates])
+            earlier = self._earlier_scores(look)
             self._scores = {
                 each.person_id: [*earlier[each.person_id], each]
                 for each in look.candidates
@@ -47,9 +49,10 @@ class Evidence:
             self._ranked = self._rank()
         return look
 
-    def _earlier_scores(self, best_first: list[str]) -> dict[str, list[Candidate]]:
-        """Goes back over the earlier looks for anyone who has only now come to the front."""
-        late = best_first[: 1 if self._probes else None]
+    def _earlier_scores(self, look: Look) -> dict[str, list[Candidate]]:
+        """Goes back over the earlier looks for anyone who has only now come into the running."""
+        least = _IN_THE_RUNNING * THRESHOLDS.admit if self._ranked else 0
+        late = [each.person_id for each in look.candidates if each.score >= least]
         scores: dict[str, list[Candidate]] = {each: [] for each in late if each not in self._scores}
         for probe in self._probes:
             for candidate in self._recogniser.compare(probe, list(scores)).candidates:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gallery.describing import BLOCKS, FACE_LEFT, FACE_TOP
+from gallery.describing import BLOCKS, SITE_ORIGIN, SITE_STEP_PX
 from gallery.shot import Shot
 from gallery.templates import Template, Templates, describe
 from kiosk.recognition.thresholds import THRESHOLDS
@@ -15,12 +15,12 @@ from matcher_cy.params import TUNED_STRINGS
 from matcher_cy.votes import Ballot
 
 VOTE_CENTRES = BLOCKS.centres_px
-_FIELD_ORIGIN = (float(VOTE_CENTRES[0, 0, 0] - FACE_LEFT), float(VOTE_CENTRES[0, 0, 1] - FACE_TOP))
-_FIELD_STEP_PX = float(VOTE_CENTRES[0, 1, 0] - VOTE_CENTRES[0, 0, 0])
+_FIELD_ORIGIN = (float(SITE_ORIGIN[0]), float(SITE_ORIGIN[1]))
 
 SHORTLIST_SHOTS = 48
 _SHORTLIST_LEAST_PEOPLE = 8
-PROPOSALS = 3
+# How many people ESM looks at.
+_PROPOSALS = 3
 # Beyond this, more variety earns nothing: dark or noisy pictures differ without telling more.
 _LEAST_SAMENESS = 0.45
 
@@ -72,11 +72,11 @@ class Recogniser:
         probe = as_template(face)
         kept = [person_id for person_id in include if person_id in self.templates]
         people = list(dict.fromkeys(kept + self.shortlist(probe)))
-        return self._score(probe, people, always=len(kept))
+        return self._score(probe, people, len(kept), max(_PROPOSALS - len(kept), 1))
 
     def compare(self, face: Shot | Template, people: Sequence[str]) -> Look:
         """Exactly these people."""
-        return self._score(as_template(face), people, always=len(people))
+        return self._score(as_template(face), people, len(people), 0)
 
     def shortlist(self, probe: Template) -> list[str]:
         people, room = [], self._shortlist_shots
@@ -87,8 +87,8 @@ class Recogniser:
                 break
         return people
 
-    def _score(self, probe: Template, people: Sequence[str], always: int) -> Look:
-        """ESM runs on the first `always` people and on DS+'s best."""
+    def _score(self, probe: Template, people: Sequence[str], always: int, proposals: int) -> Look:
+        """ESM runs on the first `always` people and on DS+'s best `proposals` of the rest."""
         if not people:
             return Look(())
         members = [self.templates[person_id] for person_id in people]
@@ -99,7 +99,7 @@ class Recogniser:
         strings = Ensemble(probe.stringface, TUNED_STRINGS.esm)
         candidates = [
             self._confirm(strings, people[at], float(ds[at]), ballot, *bounds[at : at + 2])
-            for at in sorted({*range(always), *np.argsort(-ds)[:PROPOSALS].tolist()})
+            for at in (*range(always), *(always + np.argsort(-ds[always:])[:proposals]).tolist())
         ]
         return Look(tuple(sorted(candidates, key=lambda each: -each.score)))
 
@@ -107,7 +107,7 @@ class Recogniser:
         self, strings: Ensemble, person_id: str, ds: float, ballot: Ballot, first: int, end: int
     ) -> Candidate:
         shot = int(ballot.shares[first:end].argmax())
-        field = Displacement(BLOCKS.offsets_px(ballot, first + shot), _FIELD_ORIGIN, _FIELD_STEP_PX)
+        field = Displacement(BLOCKS.offsets_px(ballot, first + shot), _FIELD_ORIGIN, SITE_STEP_PX)
         model = Ensemble(self.templates[person_id].stringface(shot), TUNED_STRINGS.esm)
         votes = ballot.votes[:, first + shot].reshape(VOTE_CENTRES.shape[:2])
         return Candidate(person_id, strings.similarity(model, field), ds, shot, votes, field)

@@ -82,13 +82,6 @@ def test_long_lines_are_split():
     assert lengths(string).max() <= TUNED_STRINGS.edges.longest_primitive_px
 
 
-def test_round_corners_hide_the_room_behind_the_jaw():
-    lamp = painted(4 - np.hypot(X - 9, Y - 150))
-    assert not build_stringface(lamp, TUNED_STRINGS.edges).strings
-    assert build_stringface(lamp[::-1], TUNED_STRINGS.edges).strings
-    assert build_stringface(lamp, replace(TUNED_STRINGS.edges, round_corners=False)).strings
-
-
 def test_local_contrast_finds_a_dim_shape():
     dim = disc(30, dark=20, bright=28)
     assert not build_stringface(dim, PAPER_STRINGS.edges).strings
