@@ -1,0 +1,1 @@
+"""Timing the door on this device."""
