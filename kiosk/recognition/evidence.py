@@ -1,7 +1,7 @@
 """Adds up the looks of one visit and gives its verdict."""
 
 from dataclasses import replace
-from statistics import fmean
+from statistics import median_low
 from typing import Literal, overload
 
 import numpy as np
@@ -21,6 +21,8 @@ __all__ = ["Evidence", "Verdict", "Wariness", "still_matches"]
 CHECKPOINTS = (3, 5, 8)
 _RETRY_SURCHARGE = 0.015
 _CONTENDERS = 2
+# A look this far below the visit's best is taken for someone else.
+_SHARE_OF_BEST = 0.35
 # Someone whose every look is under this share of the threshold cannot reach it.
 _IN_THE_RUNNING = 0.65
 
@@ -62,11 +64,10 @@ class Evidence:
     def _rank(self) -> list[Candidate]:
         gain = variety_gain(BLOCKS.sameness(np.array([probe.anchors for probe in self._probes])))
         totals = [
-            # The harmonic mean follows the worst looks: one good picture cannot carry a visit.
             replace(
                 looks[-1],
-                ds=gain / fmean(1 / (each.ds + 1e-9) for each in looks),
-                esm=fmean(each.esm for each in looks),
+                ds=gain * _harmonic_mean([each.ds for each in looks]),
+                esm=_harmonic_mean([each.esm for each in looks]),
             )
             for looks in self._scores.values()
         ]
@@ -89,9 +90,21 @@ class Evidence:
         if ranked:
             surcharge += self._wariness.surcharge(ranked[0].person_id)
         verdict = judge(ranked, surcharge)
-        if verdict.person_id and self._scores[verdict.person_id][-1].score < THRESHOLDS.resemble:
-            verdict = Verdict(None, Reason.NOT_CONFIRMED, ranked)  # someone else is there now
+        if verdict.person_id and not _one_person(self._scores[verdict.person_id]):
+            verdict = Verdict(None, Reason.NOT_CONFIRMED, ranked)
         return verdict if final or verdict.person_id or looks == CHECKPOINTS[-1] else None
+
+
+def _harmonic_mean(values: list[float]) -> float:
+    """It follows the worst looks, so one good picture cannot carry a visit."""
+    return len(values) / sum(1 / (value + 1e-9) for value in values)
+
+
+def _one_person(looks: list[Candidate]) -> bool:
+    """Whether most looks, and the latest, are of the person who gave the best one."""
+    scores = [each.score for each in looks]
+    least = max(THRESHOLDS.resemble, _SHARE_OF_BEST * max(scores))
+    return min(median_low(scores), scores[-1]) >= least
 
 
 def still_matches(look: Look, person_id: str) -> bool:

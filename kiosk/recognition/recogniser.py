@@ -20,7 +20,7 @@ _FIELD_ORIGIN = (float(SITE_ORIGIN[0]), float(SITE_ORIGIN[1]))
 SHORTLIST_SHOTS = 48
 _SHORTLIST_LEAST_PEOPLE = 8
 # How many people ESM looks at.
-_PROPOSALS = 3
+PROPOSALS = 3
 # Beyond this, more variety earns nothing: dark or noisy pictures differ without telling more.
 _LEAST_SAMENESS = 0.45
 
@@ -72,7 +72,7 @@ class Recogniser:
         probe = as_template(face)
         kept = [person_id for person_id in include if person_id in self.templates]
         people = list(dict.fromkeys(kept + self.shortlist(probe)))
-        return self._score(probe, people, len(kept), max(_PROPOSALS - len(kept), 1))
+        return self._score(probe, people, len(kept), max(PROPOSALS - len(kept), 1))
 
     def compare(self, face: Shot | Template, people: Sequence[str]) -> Look:
         """Exactly these people."""

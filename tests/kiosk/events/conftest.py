@@ -3,11 +3,9 @@ import time
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from gallery.records import Consent
 from gallery.store import Store
-from kiosk.cli import main
 from kiosk.events.log import EventLog
 from kiosk.site import Site
 
@@ -30,16 +28,6 @@ def enrol(site):
             return store.enrol(name, Consent("agreed", "owner")).id
 
     return enrol
-
-
-@pytest.fixture
-def kiosk():
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from gallery.store import Store
 from kiosk.demo.samples import sample_people
 from kiosk.explain.comparison import unlike_parts
 from kiosk.explain.explanation import Check, explain
+from kiosk.vision.face import Face
 from kiosk.vision.finder import FaceFinder
 from tests.kiosk.vision.doorway import portrait
 
@@ -44,7 +45,7 @@ def coloured_share(explanation, rows):
 @pytest.mark.parametrize("cloth", CLOTHS)
 @pytest.mark.parametrize("cover", COVERS)
 @pytest.mark.parametrize("person", ["s5", "s12"])
-def test_a_covered_region_shows_as_unmatched(why, tmp_path, person, cover, cloth):
+def test_a_covered_region_shows_as_unmatched(why, tmp_path, monkeypatch, person, cover, cloth):
     rows, parts = COVERS[cover]
     the_rest = range(rows.stop, 224) if rows.start == 0 else range(rows.start)
     bare = why(sample_people()[person][6])
@@ -52,6 +53,8 @@ def test_a_covered_region_shows_as_unmatched(why, tmp_path, person, cover, cloth
     picture[rows] = CLOTHS[cloth][rows].clip(0, 255)
     cv2.imwrite(str(tmp_path / "covered.png"), picture)
     eyes = tuple(bare.seen.shot.landmarks[:2].ravel().tolist())
+    # Aligned as the bare face was, so that the cover is the only difference.
+    monkeypatch.setattr(FaceFinder, "from_eyes", lambda *_: Face(bare.seen.shot.landmarks))
     covered = why(tmp_path / "covered.png", name=person, eyes=eyes)
 
     assert coloured_share(covered, rows) < 0.03

@@ -1,0 +1,90 @@
+import sqlite3
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+
+from gallery.head import face_on
+from gallery.shot import MEAN_LANDMARKS, Shot
+from gallery.store import Store
+from gallery.templates import TEMPLATE_KEY, Member, Templates, describe
+from tests.gallery.drawn_faces import drawn_shot
+from tests.gallery.support import CONSENT
+from tests.kiosk.recognition.sitters import template
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "gallery.db") as store:
+        yield store
+
+
+def test_a_template_survives_packing():
+    described = template("s5", 1)
+    member = Member([described.to_bytes()])
+    assert np.array_equal(member.anchors[0], described.anchors)
+    assert np.array_equal(member.stringface(0).joined, described.stringface.joined)
+    assert np.allclose(member.stringface(0).vertices, described.stringface.vertices, atol=0.03)
+
+
+def test_people_stay_findable_as_others_come_and_go():
+    faces = {str(seed): describe(drawn_shot(seed)) for seed in range(40)}
+    templates = Templates()
+    for person_id, face in faces.items():
+        templates.put(person_id, [face])
+    for gone in ("0", "39", "17", "38"):
+        templates.drop(gone)
+        del faces[gone]
+    assert len(templates) == len(faces)
+    for person_id, face in faces.items():
+        assert person_id in templates.nearest(face, 3)
+        assert set(templates.nearest(face, 100)) == set(faces)
+
+
+def test_dropping_overwrites_the_face_in_memory():
+    templates = Templates()
+    templates.put("one", [template("s5", 1)])
+    member = templates["one"]
+    templates.drop("one")
+    assert not member.anchors.any()
+    assert not member.stringface(0).vertices.any()
+
+
+def test_sync_follows_enrolment_new_shots_and_erasure(store):
+    templates = Templates()
+    person = store.enrol("A", CONSENT, [drawn_shot(1)])
+    templates.sync(store)
+    unchanged = templates[person.id]
+    templates.sync(store)
+    assert templates[person.id] is unchanged
+    store.add_shots(person.id, CONSENT, [drawn_shot(2)])
+    templates.sync(store)
+    assert len(templates[person.id].anchors) == 2
+    store.erase(person.id)
+    templates.sync(store)
+    assert person.id not in templates
+
+
+@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-9], lambda b: b"\x7f" * 9 + b[9:]])
+def test_a_damaged_template_is_rebuilt(store, damage):
+    store.enrol("A", CONSENT, [drawn_shot(1)])
+    Templates().sync(store)
+    ((shot_id, sound),) = store.cached_templates(TEMPLATE_KEY)
+    with closing(sqlite3.connect(store.path)) as database, database:
+        database.execute("UPDATE templates SET template = ?", [damage(sound)])
+    Templates().sync(store)
+    assert list(store.cached_templates(TEMPLATE_KEY)) == [(shot_id, sound)]
+
+
+def test_an_average_face_is_already_face_on():
+    assert np.array_equal(face_on(drawn_shot(0)), drawn_shot(0).crop)
+
+
+def test_face_on_brings_every_landmark_to_its_place():
+    turned = MEAN_LANDMARKS + np.float32([[3, 2], [-4, 2], [15, -5], [4, -3], [-3, -3]])
+    crop = np.zeros((224, 224), np.uint8)
+    for point in turned.astype(int).tolist():
+        cv2.circle(crop, point, 3, 255, -1)
+    spots = cv2.connectedComponentsWithStats(face_on(Shot(crop, turned)))[3][1:]
+    assert np.linalg.norm(spots[:, None] - MEAN_LANDMARKS, axis=2).min(axis=0).max() < 2.5

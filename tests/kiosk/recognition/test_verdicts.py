@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from gallery.shot import MEAN_LANDMARKS, Shot
+from gallery.templates import Templates, describe
+from kiosk.reasons import Reason
+from kiosk.recognition.evidence import CHECKPOINTS, Evidence
+from kiosk.recognition.recogniser import Recogniser
+from kiosk.recognition.thresholds import THRESHOLDS
+from kiosk.recognition.verdict import judge
+from kiosk.recognition.wariness import Wariness
+from tests.kiosk.recognition.sitters import (
+    ENROLLED,
+    PEOPLE,
+    VISIT,
+    knowing,
+    pictures,
+    shot,
+    template,
+    verdict_on,
+)
+
+MEMBER, OTHER = "s5", "s12"
+
+
+def scoring(ds, esm=0.2, person_id=MEMBER):
+    (candidate,) = knowing([MEMBER]).look(template(MEMBER, 7)).candidates
+    return replace(candidate, person_id=person_id, ds=ds - THRESHOLDS.esm_weight * esm, esm=esm)
+
+
+def test_every_member_is_named():
+    door = knowing(PEOPLE)
+    assert [verdict_on(door, pictures(person)).person_id for person in PEOPLE] == PEOPLE
+
+
+@pytest.mark.parametrize("enrolled", [1, 3, len(PEOPLE) - 1])
+def test_no_stranger_gets_a_members_name(enrolled):
+    for at, stranger in enumerate(PEOPLE):
+        door = knowing((PEOPLE[at + 1 :] + PEOPLE[:at])[:enrolled])
+        verdict = verdict_on(door, pictures(stranger))
+        assert verdict.person_id is None
+        assert verdict.candidates
+
+
+def test_an_empty_gallery_admits_nobody():
+    verdict = verdict_on(knowing([]), pictures(MEMBER))
+    assert (verdict.person_id, verdict.reason) == (None, Reason.EMPTY_GALLERY)
+
+
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_blank_picture_does_not_match_even_itself(level):
+    blank = describe(Shot(np.full((224, 224), level, np.uint8), MEAN_LANDMARKS))
+    templates = Templates()
+    templates.put("blank", [blank])
+    verdict = verdict_on(Recogniser(templates), [blank])
+    assert verdict.reason is Reason.NO_MATCH
+    assert verdict.candidates[0].score == pytest.approx(0, abs=1e-6)
+
+
+def test_a_score_does_not_depend_on_who_else_is_enrolled():
+    alone, among = (knowing(each).look(template(MEMBER, 7)) for each in ([MEMBER], PEOPLE))
+    assert alone.of(MEMBER).score == pytest.approx(among.of(MEMBER).score)
+
+
+def test_the_shortlist_keeps_the_right_person():
+    door = knowing(PEOPLE, shortlist_shots=6)
+    for person in PEOPLE:
+        shortlist = door.shortlist(template(person, 8))
+        assert person in shortlist
+        assert len(shortlist) < len(PEOPLE)
+
+
+def test_one_face_under_two_names_is_a_near_tie():
+    door = knowing([MEMBER])
+    door.templates.put("twin", pictures(MEMBER, ENROLLED))
+    verdict = verdict_on(door, pictures(MEMBER))
+    assert (verdict.person_id, verdict.reason) == (None, Reason.NEAR_TIE)
+
+
+def test_votes_alone_do_not_open_the_door():
+    assert judge((scoring(0.9),)).person_id == MEMBER
+    assert judge((scoring(0.9, esm=THRESHOLDS.confirm / 2),)).reason is Reason.NOT_CONFIRMED
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_one_picture_of_a_member_does_not_carry_a_strangers_visit(place):
+    faces = pictures(OTHER)
+    faces[place] = template(MEMBER, 1)
+    assert verdict_on(knowing([MEMBER]), faces).person_id is None
+
+
+def test_the_last_look_must_be_the_member_too():
+    faces = [*pictures(MEMBER, ENROLLED), template(OTHER, 7)]
+    assert verdict_on(knowing([MEMBER]), faces).person_id is None
+
+
+def test_repeating_a_picture_adds_nothing():
+    once, often = (verdict_on(knowing([MEMBER]), pictures(OTHER, [7] * n)) for n in (1, 8))
+    assert often.candidates[0].score == pytest.approx(once.candidates[0].score)
+
+
+def test_a_lingering_stranger_is_refused_for_good():
+    evidence, verdicts = Evidence(knowing([MEMBER])), []
+    for face in pictures(OTHER, range(1, CHECKPOINTS[-1] + 1)):
+        evidence.add(face)
+        verdicts.append(evidence.verdict())
+    assert verdicts[:-1] == [None] * (CHECKPOINTS[-1] - 1)
+    for face in pictures(MEMBER, ENROLLED):
+        evidence.add(face)
+    assert evidence.verdict() == verdicts[-1]
+    assert verdicts[-1].person_id is None
+
+
+def test_someone_erased_during_a_visit_is_not_admitted():
+    evidence = Evidence(door := knowing([MEMBER, OTHER]))
+    for face in pictures(MEMBER):
+        evidence.add(face)
+    door.templates.drop(MEMBER)
+    assert evidence.verdict(final=True).person_id is None
+    assert evidence.add(template(MEMBER, 10)).of(MEMBER) is None
+
+
+def test_near_misses_raise_the_bar_for_that_member_for_an_hour():
+    wariness, bars = Wariness(), []
+    for second in range(200):
+        wariness.refused(judge((scoring(THRESHOLDS.admit - 0.01),)), second)
+        bars.append(wariness.surcharge(MEMBER))
+    assert 0 < bars[0] < bars[5] < bars[100] == bars[-1]
+    assert wariness.surcharge(OTHER) == 0
+    assert judge((scoring(THRESHOLDS.admit + 0.05),), bars[-1]).person_id is None
+    assert verdict_on(knowing([MEMBER]), pictures(MEMBER), wariness).person_id == MEMBER
+    wariness.tick(200 + 3600)
+    assert wariness.surcharge(MEMBER) == 0
+
+
+def test_passers_by_do_not_raise_the_bar():
+    wariness = Wariness()
+    wariness.refused(verdict_on(knowing([MEMBER]), pictures(OTHER)), 0)
+    assert wariness.surcharge(MEMBER) == 0
+
+
+def in_scarf(person, number):
+    bare = shot(person, number)
+    weave = np.random.default_rng(0).integers(20, 160, (14, 40), np.uint8)
+    crop = np.vstack([bare.crop[:144], cv2.resize(weave, (224, 80))])
+    return describe(Shot(crop, bare.landmarks))
+
+
+def test_a_members_scarf_does_not_admit_a_stranger():
+    templates = Templates()
+    templates.put(MEMBER, [in_scarf(MEMBER, number) for number in ENROLLED])
+    admitted = [
+        verdict_on(Recogniser(templates), [in_scarf(person, n) for n in VISIT]).person_id
+        for person in PEOPLE
+    ]
+    assert admitted == [MEMBER if person == MEMBER else None for person in PEOPLE]
