@@ -20,12 +20,12 @@ def save_json(path: Path, value: object) -> None:
 
 def move_durably(draft: Path, path: Path) -> None:
     """Put a finished file in the place of `path`."""
-    _sync(draft)
+    flush_to_disk(draft)
     draft.replace(path)
-    _sync(path.parent)
+    flush_to_disk(path.parent)
 
 
-def _sync(path: Path) -> None:
+def flush_to_disk(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,8 +1,8 @@
 """Lockdown is an empty file, so it outlasts restarts and needs neither database."""
 
-import os
 from pathlib import Path
 
+from kiosk.access.small_files import flush_to_disk
 from kiosk.errors import KioskError
 
 
@@ -31,15 +31,7 @@ class Lockdown:
                 self._marker.touch(0o600)
             elif self._marker.exists():
                 self._marker.unlink()
-            _flush_folder(self._marker.parent)
+            flush_to_disk(self._marker.parent)
         except OSError as error:
             raise KioskError(f"The change cannot be saved: {error.strerror}.") from error
         self._unsaved = None
-
-
-def _flush_folder(folder: Path) -> None:
-    folder_fd = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(folder_fd)
-    finally:
-        os.close(folder_fd)

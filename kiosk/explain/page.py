@@ -4,7 +4,6 @@ import base64
 from pathlib import Path
 
 import cv2
-import jinja2
 import numpy as np
 
 from gallery.describing import BLOCKS
@@ -12,9 +11,9 @@ from gallery.head import face_on
 from gallery.shot import SHOT_SIZE_PX, Shot
 from kiosk.explain.comparison import CHANCE_VOTE, Line, unlike_parts
 from kiosk.explain.explanation import Explanation
+from kiosk.pages import page_environment
 from kiosk.recognition.recogniser import VOTE_CENTRES, Candidate
 from kiosk.recognition.thresholds import THRESHOLDS
-from kiosk.text import printable
 
 _OPENING = b"<!doctype html>\n<!-- Written by kiosk explain -->\n"
 
@@ -32,14 +31,7 @@ _VOTE_STOPS = {
 
 
 def render_page(explanation: Explanation) -> bytes:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "templates"),
-        autoescape=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = page_environment(__name__)
     environment.filters.update(jpeg_uri=_jpeg_uri, points=_points, vote_colour=_vote_colour)
     page = environment.get_template("explanation.html.j2").render(
         why=explanation,

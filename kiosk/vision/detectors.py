@@ -93,7 +93,11 @@ class YuNet:
         padded = cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_CONSTANT)
         self._net.setInputSize(padded.shape[::-1])
         rows = self._net.detect(cv2.cvtColor(padded, cv2.COLOR_GRAY2BGR))[1]
-        return [] if rows is None else [_from_yunet_row(row) for row in rows.tolist()]
+        if rows is None:
+            return []
+        # A point far outside the picture is no face, and would overflow the geometry.
+        near = (np.abs(rows) < 2 * max(padded.shape)).all(axis=1)
+        return [_from_yunet_row(row) for row in rows[near].tolist()]
 
 
 def _from_yunet_row(row: list[float]) -> Proposal:

@@ -16,6 +16,7 @@ from kiosk.events.report.sinking import Sinking, sinking_members
 from kiosk.events.report.spells import alarms, outages
 from kiosk.events.report.tally import tally
 from kiosk.events.row import Row
+from kiosk.pages import page_environment
 from kiosk.text import counted, printable
 
 LATEST_ENTRIES = 100
@@ -40,14 +41,7 @@ def render_report(log: EventLog, names: Mapping[str, str], period: Filter) -> st
 
 
 def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "templates"),
-        autoescape=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = page_environment(__name__)
     environment.filters.update(
         counted=counted,
         day=_day,
