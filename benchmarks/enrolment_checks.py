@@ -69,7 +69,7 @@ def different_people(people: People, rng: random.Random) -> dict[str, str]:
     }
 
 
-def already_enrolled(people: People, label: str, part: slice) -> dict[str, str]:
+def already_enrolled(people: People, label: str, part: slice, by_eyes: bool) -> dict[str, str]:
     """Enrols `part` of each person's samples, then offers the others under new names."""
 
     def refuses(samples: list[Sample], *, keep: bool = False) -> bool:
@@ -85,7 +85,7 @@ def already_enrolled(people: People, label: str, part: slice) -> dict[str, str]:
     firsts = [samples[part] for samples in people if samples[part]]
     rests = [[s for s in samples if s not in samples[part]] for samples in people if samples[part]]
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "gallery.db") as store:
-        enroller = Enroller(store)
+        enroller = Enroller(store, by_eyes=by_eyes)
         with store.transaction():
             newcomers = share(refuses(samples, keep=True) for samples in firsts)
         return {
@@ -107,11 +107,13 @@ def main() -> None:
         people = load(arguments.faces / name, finder)
         figures = {"people with no usable photo": share(not samples for samples in people)}
         figures |= different_people(people, random.Random(0))
-        figures |= already_enrolled(people, "first photo", slice(1))
+        figures |= already_enrolled(people, "first photo", slice(1), name in EYES)
         if name == "cufs":
-            figures |= already_enrolled(people, "sketch", slice(1, 2))
+            figures |= already_enrolled(people, "sketch", slice(1, 2), name in EYES)
         elif name != "lfw":
-            figures |= already_enrolled(people, "half the photos", slice(None, None, 2))
+            figures |= already_enrolled(
+                people, "half the photos", slice(None, None, 2), name in EYES
+            )
         print(
             name,
             *(f"  {label:<48}{value}" for label, value in figures.items()),

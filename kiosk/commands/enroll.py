@@ -71,7 +71,7 @@ def command(
     if arm:
         return _arm(site, request, minutes or _DEFAULT_MINUTES)
     samples = _from_photos(site, photos, eyes) if photos else _from_camera(site, source)
-    return _store(site, request, samples)
+    return _store(site, request, samples, by_eyes=eyes is not None)
 
 
 def _from_photos(site: Site, paths: tuple[Path, ...], eyes: "Eyes | None") -> list["Sample"]:
@@ -92,7 +92,7 @@ def _from_camera(site: Site, source: str | None) -> list["Sample"]:
     return numbered(take_shots(site, source))
 
 
-def _store(site: Site, request: "Request", samples: list["Sample"]) -> None:
+def _store(site: Site, request: "Request", samples: list["Sample"], *, by_eyes: bool) -> None:
     from gallery.store import Store
     from kiosk.enrolment.enroller import Enroller
     from kiosk.enrolment.sameness import one_person
@@ -103,7 +103,7 @@ def _store(site: Site, request: "Request", samples: list["Sample"]) -> None:
         samples, notes = one_person(samples, in_bulk=False)
         _print_notes(notes)
     with Store(site.gallery_path) as store:
-        person = Enroller(store).enrol(request, samples)
+        person = Enroller(store, by_eyes=by_eyes).enrol(request, samples)
     name, shots = printable(person.name), counted(person.shots, "shot")
     kind = Kind.ENROLLED if request.mode == "new" else Kind.SHOTS_CHANGED
     record_change(site, kind, person.id, detail=request.summary(person))

@@ -12,10 +12,13 @@ from kiosk.enrolment.sample import MAX_SHOTS, Sample, as_member, numbered, sprea
 from kiosk.reasons import Reason
 from kiosk.recognition.evidence import Evidence
 from kiosk.recognition.recogniser import Recogniser
+from kiosk.recognition.verdict import judge
 
 _LOOKS = 3
 # A quarter of the door's: a face that matches well enough to matter is near the top.
 _SHORTLIST_SHOTS = 16
+# Sketches by one hand, and faces under one kind of cover, resemble each other more than faces do.
+_BY_EYES_SURCHARGE = 0.08
 
 
 class NothingNew(Refused):
@@ -23,9 +26,10 @@ class NothingNew(Refused):
 
 
 class Enroller:
-    """Use it from one thread."""
+    """Use it from one thread. `by_eyes` says that the faces were placed with --eyes."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, by_eyes: bool = False) -> None:
+        self._surcharge = _BY_EYES_SURCHARGE if by_eyes else 0.0
         self._store = store
         self._templates = Templates()
         self._templates.sync(store)
@@ -71,7 +75,7 @@ class Enroller:
         evidence = Evidence(self._recogniser)
         for sample in spread(samples, _LOOKS):
             evidence.add(sample.template)
-        verdict = evidence.verdict(final=True)
+        verdict = judge(evidence.verdict(final=True).candidates, self._surcharge)
         if verdict.reason is Reason.NEAR_TIE:
             matches = [candidate.person_id for candidate in verdict.candidates[:2]]
         else:

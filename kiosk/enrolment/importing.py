@@ -69,7 +69,7 @@ class Importer:
         self._store = store
         self._request = request
         self._eyes = eyes
-        self._enroller = Enroller(store)
+        self._enroller = Enroller(store, by_eyes=eyes is not None)
         self._folder_by_name: dict[str, Path] = {}
         self._per_thread = threading.local()
 

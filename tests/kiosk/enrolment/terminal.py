@@ -1,8 +1,10 @@
 """Runs a command on a pseudo-terminal."""
 
+import functools
 import os
 import pty
 import select
+import signal
 import subprocess
 import termios
 import time
@@ -35,7 +37,9 @@ def on_terminal(*command):
     termios.tcsetwinsize(theirs, (24, 80))
     environment = os.environ | {"TERM": "xterm-256color", "NO_COLOR": "", "PYTHONUTF8": "1"}
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-    with subprocess.Popen(command, env=environment, **streams) as process:
+    # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
+    heed_ctrl_c = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, env=environment, preexec_fn=heed_ctrl_c, **streams) as process:
         os.close(theirs)
         try:
             yield Terminal(process, ours)

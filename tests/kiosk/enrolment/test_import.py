@@ -118,7 +118,7 @@ def test_an_interrupted_import_leaves_whole_people_and_can_be_rerun(
 
 
 def test_sketches_are_imported_by_their_eyes(run_import, store, tmp_path, shared_faces):
-    for folder in sorted((shared_faces / "cufs").iterdir())[:8]:
+    for folder in sorted((shared_faces / "cufs").iterdir()):
         folder_of(tmp_path / folder.name, [folder / "sketch.jpg"])
     run_import("--eyes", "75,125,125,125")
-    assert list(shot_counts(store).values()) == [1] * 8
+    assert list(shot_counts(store).values()) == [1] * len(list(tmp_path.iterdir()))
