@@ -1,7 +1,7 @@
 """Adds up the looks of one visit and gives its verdict."""
 
 from dataclasses import replace
-from statistics import median_low
+from statistics import fmean, median_low
 from typing import Literal, overload
 
 import numpy as np
@@ -21,6 +21,7 @@ __all__ = ["Evidence", "Verdict", "Wariness", "still_matches"]
 CHECKPOINTS = (3, 5, 8)
 _RETRY_SURCHARGE = 0.015
 _CONTENDERS = 2
+_MOST_OVER_MEDIAN = 1.5
 # A look this far below the visit's best is taken for someone else.
 _SHARE_OF_BEST = 0.35
 # Someone whose every look is under this share of the threshold cannot reach it.
@@ -66,8 +67,8 @@ class Evidence:
         totals = [
             replace(
                 looks[-1],
-                ds=gain * _harmonic_mean([each.ds for each in looks]),
-                esm=_harmonic_mean([each.esm for each in looks]),
+                ds=gain * _capped_mean([each.ds for each in looks]),
+                esm=_capped_mean([each.esm for each in looks]),
             )
             for looks in self._scores.values()
         ]
@@ -95,9 +96,10 @@ class Evidence:
         return verdict if final or verdict.person_id or looks == CHECKPOINTS[-1] else None
 
 
-def _harmonic_mean(values: list[float]) -> float:
-    """It follows the worst looks, so one good picture cannot carry a visit."""
-    return len(values) / sum(1 / (value + 1e-9) for value in values)
+def _capped_mean(values: list[float]) -> float:
+    """No look counts for much more than the middle one, so one picture cannot carry a visit."""
+    most = _MOST_OVER_MEDIAN * median_low(values)
+    return fmean(min(value, most) for value in values)
 
 
 def _one_person(looks: list[Candidate]) -> bool:
