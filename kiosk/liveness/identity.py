@@ -22,6 +22,7 @@ from kiosk.recognition.thresholds import THRESHOLDS
 _SHARE_OF_THRESHOLD = 0.85
 # Among many shots, some block would match any nose.
 _SHOTS_CONSULTED = 6
+_LEAST_ENROLLED = 0.5
 
 # Shares of the votes that other parts won. A member's nose gets about 1.05, another's about 0.5.
 _NOSE_SHARE = 0.86
@@ -66,11 +67,23 @@ _REGIONS = np.array(
 )
 
 
-def parts_of(probe: Template, member: Member) -> Parts:
-    """Each block may match a different shot: a smile in one, the light of another."""
+def parts_of(probe: Template, member: Member) -> Parts | None:
+    """Each block may match a different shot: a smile in one, the light of another.
+
+    A part that was never enrolled counts as average. None if that part is the nose.
+    """
     ballot = BLOCKS.vote(probe.windows, member.anchors)
     nearest_shots = np.argsort(-ballot.shares)[:_SHOTS_CONSULTED]
-    return Parts(*(_REGIONS @ ballot.votes[:, nearest_shots].max(axis=1)).tolist())
+    # Enrolment blanks what it finds covered, such as a chin under a full beard.
+    regions = _REGIONS * member.anchors[nearest_shots].any(axis=(0, 2))
+    enrolled = regions.sum(axis=1)
+    known = enrolled >= _LEAST_ENROLLED
+    if not known[0]:
+        return None
+    votes = regions[known] @ ballot.votes[:, nearest_shots].max(axis=1) / enrolled[known]
+    parts = np.full(len(regions), votes.mean())
+    parts[known] = votes
+    return Parts(*parts.tolist())
 
 
 def doubt(recogniser: Recogniser, turn: Turn, person_id: str) -> Reason | None:
@@ -87,6 +100,7 @@ def doubt(recogniser: Recogniser, turn: Turn, person_id: str) -> Reason | None:
     if not still_matches(recogniser.compare(away.shot, [person_id]), person_id):
         return Reason.FACE_CHANGED
     nose_share = _NOSE_SHARE_IN_A_FLAT_FACE if turn.depth.is_flat_round_the_nose else _NOSE_SHARE
-    if not parts_of(probe, recogniser.templates[person_id]).all_match(nose_share):
+    parts = parts_of(probe, recogniser.templates[person_id])
+    if parts is None or not parts.all_match(nose_share):
         return Reason.PART_MISMATCH
     return None
