@@ -5,7 +5,8 @@ python -m benchmarks.esm_speed FACES YUNET.onnx
 
 import os
 import tempfile
-from itertools import pairwise
+from collections.abc import Callable
+from itertools import pairwise, starmap
 from statistics import median
 
 import numpy as np
@@ -43,6 +44,12 @@ def merge_table(face: Stringface) -> tuple[np.ndarray, np.ndarray]:
     return table, bounds
 
 
+def each_us(function: Callable[..., object], cases: list[tuple]) -> tuple[np.ndarray, float]:
+    """The answers, and the time of one call in a run through all the different cases."""
+    runs_ms = [cpu_ms(lambda: list(starmap(function, cases))) for _ in range(5)]
+    return np.array(list(starmap(function, cases))), 1000 * median(runs_ms) / len(cases)
+
+
 def main() -> None:
     args = parser_for(__doc__).parse_args()
     albums = albums_of(Sets(args.faces, args.yunet).found("georgia_tech"))
@@ -53,21 +60,13 @@ def main() -> None:
         pyximport.install(build_dir=build)
         from benchmarks.matchers import dense_esm
     costs = ESM.strength, ESM.angle_scale, ESM.length_weight
-    times, scores = [], []
-    for a, b in pairwise(faces):
-        probe, model, tables = Ensemble(a, ESM), Ensemble(b, ESM), merge_table(a) + merge_table(b)
-        works = (
-            lambda: scores.append(dense_esm.similarity(*tables, *costs)),  # noqa: B023
-            lambda: scores.append(probe.similarity(model)),  # noqa: B023
-            lambda: Ensemble(b, ESM),  # noqa: B023
-        )
-        times.append([1000 * cpu_ms(work) for work in works])
-    dense, sparse, prepare = map(median, zip(*times, strict=True))
-    print(
-        f"{len(times)} pairs: sparse {sparse:.1f} µs, dense {dense:.0f} µs ({dense / sparse:.0f}×)"
-    )
-    print(f"preparing one side: {prepare:.0f} µs")
-    print(f"largest difference in score: {np.abs(np.diff(scores)[::2]).max():.1e}")
+    sparse_pairs = list(pairwise(Ensemble(face, ESM) for face in faces))
+    dense_pairs = [(*a, *b, *costs) for a, b in pairwise(map(merge_table, faces))]
+    sparse, sparse_us = each_us(Ensemble.similarity, sparse_pairs)
+    dense, dense_us = each_us(dense_esm.similarity, dense_pairs)
+    print(f"{len(sparse)} pairs: sparse {sparse_us:.1f} µs, dense {dense_us:.0f} µs")
+    print(f"{dense_us / sparse_us:.0f}× faster; scores differ by {abs(sparse - dense).max():.0e}")
+    print(f"preparing one side: {each_us(Ensemble, [(face, ESM) for face in faces])[1]:.0f} µs")
 
 
 if __name__ == "__main__":

@@ -20,8 +20,8 @@ PEOPLE = 1000
 PASS = "one YuNet pass at 160×120"
 
 
-def peers_ms(stills: list[Still], lbph_python: Path) -> dict[str, float]:
-    """From a frame to a name. dlib's HOG does not upsample, and LBPH is given its face free."""
+def peers_ms(stills: list[Still], lbph_python: Path, cascade_ms: float) -> dict[str, float]:
+    """From a frame to a name. dlib's HOG does not upsample, and LBPH follows our cascade search."""
     import dlib
 
     from benchmarks.matchers.peers import Dlib, Lbph, as_rgb
@@ -36,7 +36,7 @@ def peers_ms(stills: list[Still], lbph_python: Path) -> dict[str, float]:
     name = f"dlib (BLAS {dlib.DLIB_USE_BLAS}, AVX {dlib.USE_AVX_INSTRUCTIONS})"
     return {
         name: median(cpu_ms(lambda still=still: recognise(still)) for still in stills),
-        "LBPH, predict alone": 1000 * Lbph(lbph_python).predict_s(stills, len(enrolled)),
+        "LBPH": cascade_ms + 1000 * Lbph(lbph_python).predict_s(stills, len(enrolled)),
     }
 
 
@@ -67,8 +67,12 @@ def main() -> None:
     ours = [each[stages.FRAME_TO_DECISION] for each in (columns[PEOPLE], cascade)]
     print(f"frame to decision: {ours[0]:.1f} ms with YuNet, {ours[1]:.1f} ms with the cascade")
     if args.lbph_python:
-        for name, ms in peers_ms([visit[0] for visit in visits[::3]], args.lbph_python).items():
-            print(f"{name}: {ms:.0f} ms, {ms / ours[0]:.0f}× and {ms / ours[1]:.0f}×")
+        stills, search_ms = (
+            [visit[0] for visit in visits[::3]],
+            cascade["search the frame (cascade)"],
+        )
+        for name, ms in peers_ms(stills, args.lbph_python, search_ms).items():
+            print(f"{name}: {ms:.0f} ms, {ms / ours[0]:.1f}× and {ms / ours[1]:.1f}×")
 
 
 if __name__ == "__main__":

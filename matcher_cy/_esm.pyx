@@ -13,12 +13,16 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free, malloc, realloc
 from libc.string cimport memcpy, memset
 
+from matcher_cy._simd cimport vector_loop
+
 cdef extern from *:
     int lowest_bit "__builtin_ctzll"(uint64_t) noexcept nogil
 
 cdef enum:
-    BINS = 128
+    BINS = 64
     AXES = 3  # x, y, orientation
+    LANES = 4  # words of a bit set handled at once
+    BATCH = 32  # spans whose neighbours are found at once
     LONGEST_MERGE = 16
     # Pairs worth costing, for each span. Faces have one or two.
     MOST_PAIRS = 128
@@ -46,6 +50,16 @@ cdef struct Span:
     float x, y, angle, length
     float cost  # of merging
     int32_t first, last  # vertices
+
+
+cdef struct Reach:
+    const uint64_t* left
+    const uint64_t* right
+    const uint64_t* top
+    const uint64_t* bottom
+    const uint64_t* under
+    const uint64_t* upto
+    uint64_t wraps  # all ones where the orientations run through 0°
 
 
 cdef struct Cell:
@@ -127,6 +141,7 @@ cdef class Spans:
     cdef Span* primitives  # by last vertex; of no length where a string starts
     cdef Py_ssize_t count, vertex_count, words
     cdef float total_length
+    cdef float widest_turn  # that can gain; half a period reaches every orientation
     cdef float origin[AXES]
     cdef float bins_per_unit[AXES]
     cdef uint64_t* below  # [axis, bin, word]: the spans in lower bins
@@ -135,6 +150,7 @@ cdef class Spans:
                   float angle_scale, float length_weight, float period):
         cdef bint done
         self.costs = Costs(strength, 1 / angle_scale, length_weight, period)
+        self.widest_turn = min(sqrtf((strength + 0.01) * angle_scale), period / 2)
         self.vertex_count = joined.shape[0]
         with nogil:
             done = self.merge(&vertices[0, 0], &joined[0]) and self.index()
@@ -174,8 +190,8 @@ cdef class Spans:
         return True
 
     cdef inline Py_ssize_t bin_of(self, int axis, float value) noexcept nogil:
-        cdef float position = (value - self.origin[axis]) * self.bins_per_unit[axis]
-        return <Py_ssize_t>min(max(position, <float>0), <float>(BINS - 1))
+        cdef Py_ssize_t bin_ = <Py_ssize_t>((value - self.origin[axis]) * self.bins_per_unit[axis])
+        return min(max(bin_, 0), BINS - 1)
 
     cdef inline uint64_t* spans_below(self, int axis, Py_ssize_t bin_) noexcept nogil:
         return self.below + (axis * (BINS + 1) + bin_) * self.words
@@ -185,7 +201,7 @@ cdef class Spans:
         cdef int axis
         cdef float low, high
         cdef uint64_t* bits
-        self.words = (self.count + 63) // 64
+        self.words = (self.count // (64 * LANES) + 1) * LANES
         self.below = <uint64_t*>calloc(AXES * (BINS + 1) * self.words + 1, sizeof(uint64_t))
         if self.below == NULL:
             return False
@@ -220,32 +236,55 @@ cdef inline void displace(Span* span, const float[:, :, ::1] field, float origin
         (<float*>span)[axis] += top * (1 - y) + bottom * y
 
 
-cdef inline Py_ssize_t nearby(Spans probe, const Span* span, int32_t* found) noexcept nogil:
-    """Lists, in order, the probe's spans that are close enough to `span` to be worth costing."""
+cdef inline Reach reach_of(Spans probe, const Span* span) noexcept nogil:
+    """The bins within which the probe's spans are worth costing against `span`."""
     cdef float slack = probe.costs.strength - span.cost + <float>0.01, period = probe.costs.period
-    cdef float turn = sqrtf(slack / probe.costs.angle_weight)
-    cdef float low = span.angle - turn, high = span.angle + turn
-    cdef uint64_t wraps = 0, bits, in_angle
-    cdef Py_ssize_t word, count = 0
+    cdef float low = span.angle - probe.widest_turn, high = span.angle + probe.widest_turn
+    cdef Reach reach
+    reach.wraps = 0
     if low < 0:
-        low, wraps = low + period, ~wraps
+        low, reach.wraps = low + period, ~reach.wraps
     elif high >= period:
-        high, wraps = high - period, ~wraps
-    if 2 * turn >= period:
-        low, high, wraps = 0, period, 0
-    cdef const uint64_t* left = probe.spans_below(0, probe.bin_of(0, span.x - slack))
-    cdef const uint64_t* right = probe.spans_below(0, probe.bin_of(0, span.x + slack) + 1)
-    cdef const uint64_t* top = probe.spans_below(1, probe.bin_of(1, span.y - slack))
-    cdef const uint64_t* bottom = probe.spans_below(1, probe.bin_of(1, span.y + slack) + 1)
-    cdef const uint64_t* under = probe.spans_below(2, probe.bin_of(2, low))
-    cdef const uint64_t* upto = probe.spans_below(2, probe.bin_of(2, high) + 1)
-    for word in range(probe.words):
-        in_angle = (upto[word] & ~under[word]) | (wraps & (upto[word] | ~under[word]))
-        bits = (right[word] ^ left[word]) & (bottom[word] ^ top[word]) & in_angle
-        while bits:
-            found[count] = <int32_t>(64 * word + lowest_bit(bits))
-            count += 1
-            bits &= bits - 1
+        high, reach.wraps = high - period, ~reach.wraps
+    reach.left = probe.spans_below(0, probe.bin_of(0, span.x - slack))
+    reach.right = probe.spans_below(0, probe.bin_of(0, span.x + slack) + 1)
+    reach.top = probe.spans_below(1, probe.bin_of(1, span.y - slack))
+    reach.bottom = probe.spans_below(1, probe.bin_of(1, span.y + slack) + 1)
+    reach.under = probe.spans_below(2, probe.bin_of(2, low))
+    reach.upto = probe.spans_below(2, probe.bin_of(2, high) + 1)
+    return reach
+
+
+cdef vector_loop intersect(const Reach* reaches, Py_ssize_t count, Py_ssize_t words,
+                           uint64_t* out) noexcept nogil:
+    """For each reach, the set of spans within it on all three axes."""
+    cdef uint64_t[LANES] bits
+    cdef Py_ssize_t at, group, lane, word
+    cdef Reach r
+    for at in range(count):
+        r = reaches[at]
+        for group in range(words // LANES):
+            for lane in range(LANES):
+                word = group * LANES + lane
+                bits[lane] = ((r.right[word] ^ r.left[word]) & (r.bottom[word] ^ r.top[word])
+                              & ((r.upto[word] & ~r.under[word])
+                                 | (r.wraps & (r.upto[word] | ~r.under[word]))))
+            memcpy(out + at * words + group * LANES, bits, sizeof(bits))
+
+
+cdef inline Py_ssize_t members(uint64_t* bits, Py_ssize_t words, int32_t* found) noexcept nogil:
+    """Lists a set in order, consuming it. Empty words are sifted out with no branch."""
+    cdef int32_t* live_words = found + 64 * words
+    cdef Py_ssize_t word, live = 0, count = 0
+    for word in range(words):
+        bits[live], live_words[live] = bits[word], <int32_t>word
+        live += bits[live] != 0
+    word = 0
+    while word < live:
+        found[count] = 64 * live_words[word] + lowest_bit(bits[word])
+        count += 1
+        bits[word] &= bits[word] - 1
+        word += bits[word] == 0
     return count
 
 
@@ -257,10 +296,12 @@ cdef class Matrix:
     cdef Cell* cells
     cdef Py_ssize_t count
     cdef int32_t* scratch
+    cdef uint64_t* neighbours
 
     def __dealloc__(self):
         free(self.cells)
         free(self.scratch)
+        free(self.neighbours)
 
     cdef Status fill(self, const float[:, :, ::1] field, float origin_x, float origin_y,
                      float step) noexcept nogil:
@@ -269,25 +310,35 @@ cdef class Matrix:
         cdef Py_ssize_t at, index, near, room = 0, count = 0
         cdef Py_ssize_t pairs_left = MOST_PAIRS * (self.probe.count + self.model.count)
         cdef int32_t row = -1, slot, earlier
+        cdef Py_ssize_t words = self.probe.words, batch
+        cdef Span[BATCH] moved
+        cdef Reach[BATCH] reaches
         cdef Span span
         cdef const Span* other
         cdef Cell cell
         cdef Costs costs = self.probe.costs
-        self.scratch = <int32_t*>malloc((rows + cols + self.probe.count + 2) * sizeof(int32_t))
-        if self.scratch == NULL:
+        self.scratch = <int32_t*>malloc((rows + cols + 65 * words + 2) * sizeof(int32_t))
+        self.neighbours = <uint64_t*>malloc(BATCH * words * sizeof(uint64_t))
+        if self.scratch == NULL or self.neighbours == NULL:
             return NO_MEMORY
         cdef int32_t* row_start = self.scratch
         cdef int32_t* newest_in_column = row_start + rows + 1
         cdef int32_t* found = newest_in_column + cols
         memset(newest_in_column, 0xFF, cols * sizeof(int32_t))
         for at in range(self.model.count):
-            span = self.model.spans[at]
+            if at % BATCH == 0:
+                batch = min(BATCH, self.model.count - at)
+                for index in range(batch):
+                    moved[index] = self.model.spans[at + index]
+                    if step > 0:
+                        displace(&moved[index], field, origin_x, origin_y, step)
+                    reaches[index] = reach_of(self.probe, &moved[index])
+                intersect(reaches, batch, words, self.neighbours)
+            span = moved[at % BATCH]
             while row < span.last:
                 row += 1
                 row_start[row] = <int32_t>count
-            if step > 0:
-                displace(&span, field, origin_x, origin_y, step)
-            near = nearby(self.probe, &span, found)
+            near = members(self.neighbours + at % BATCH * words, words, found)
             pairs_left -= near
             if pairs_left < 0 or near > MOST_NEAR_ONE_SPAN:
                 return CROWDED
