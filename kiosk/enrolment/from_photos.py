@@ -16,6 +16,7 @@ from kiosk.vision.quality import flaw
 
 # Grey levels of standard deviation. Given --eyes, nothing else would notice an empty picture.
 _BLANK_BELOW = 1.0
+_COVERED_ABOVE = 0.25
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ def harvest(photos: dict[str, Path], finder: FaceFinder, eyes: Eyes | None) -> H
         raise Refused("\n  ".join(["No usable photo.", *unusable]))
     chosen, notes = _choose(list(cuts.values()))
     samples = [Sample.of(cut.label, cut.packed) for cut in chosen]
+    notes += [
+        f"{sample.label}: part of the face seems covered, and only the rest will be matched"
+        for sample in samples
+        if sample.covered_share > _COVERED_ABOVE
+    ]
     return Harvest(samples, [f"skipped {each}" for each in unusable] + notes)
 
 

@@ -6,6 +6,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from gallery.describing import unpack_anchors
 from gallery.packing import unpack_shot
 from gallery.records import PackedShot
 from gallery.templates import Member, Template, describe
@@ -37,6 +38,11 @@ class Sample:
         sidelight = float(left.mean() - right.mean())
         template, yaw = describe(shot), yaw_degrees(Face(shot.landmarks))
         return cls(label, packed, template, template.to_bytes(), yaw, sidelight)
+
+    @property
+    def covered_share(self) -> float:
+        """How much of the face the template leaves out."""
+        return 1 - float(unpack_anchors(self.template_bytes).any(axis=1).mean())
 
 
 def as_member(samples: Iterable[Sample]) -> Member:

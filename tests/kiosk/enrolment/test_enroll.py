@@ -197,3 +197,10 @@ def test_names_work_in_an_ascii_locale_composed_or_not(store, tmp_path):
 def test_a_picture_of_any_shape_is_refused_cleanly(enroll, tmp_path, shape):
     noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
     assert "no face found" in enroll("Ann", written(tmp_path / "a.png", noise), status=1)
+
+
+def test_a_covered_face_is_enrolled_with_a_note(enroll, tmp_path):
+    picture = read_photo(ANN[0]).copy()
+    picture[72:] = 40
+    assert "seems covered" in enroll("Ann", written(tmp_path / "scarf.png", picture))
+    assert "covered" not in enroll("Bob", BOB[0])
