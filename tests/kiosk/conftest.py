@@ -1,17 +1,22 @@
-import pytest
-from click.testing import CliRunner
+"""Imports wait until a fixture is used: the kernels' tests also run where only numpy and OpenCV
+are installed."""
 
-from kiosk.cli import main
-from kiosk.site import open_site
+import pytest
 
 
 @pytest.fixture
 def site():
+    from kiosk.site import open_site
+
     return open_site()
 
 
 @pytest.fixture
 def kiosk():
+    from click.testing import CliRunner
+
+    from kiosk.cli import main
+
     def run(*arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
         assert result.exit_code == status, result.output
