@@ -22,8 +22,8 @@ class VectorUnit:
     jump: str  # matches a jump and captures its target
 
 
-# And-not counts as work; exclusive-or does not, since it also clears a register.
-_X86_WORK = r"(pandn|p(add|sub|mul|madd|max|min)\w+|(add|sub|mul|div|max|min|sqrt)ps)"
+# A bitwise and counts as work; exclusive-or does not, since it also clears a register.
+_X86_WORK = r"(pandn?|p(add|sub|mul|madd|max|min)\w+|(add|sub|mul|div|max|min|sqrt)ps)"
 _X86_JUMP = r"j\w+\s+([0-9a-f]+) <"
 AVX2 = VectorUnit("AVX2", "objdump", ".avx2", rf"v{_X86_WORK}\s.*%ymm", _X86_JUMP)
 SSE2 = VectorUnit("SSE2", "objdump", ".default", rf"{_X86_WORK}\s.*%xmm", _X86_JUMP)
