@@ -13,6 +13,8 @@ _CHANGED_PIXELS = 4
 _SEARCHES_AFTER_MOVEMENT = 4
 # Nor does a missed face stay missed for want of movement.
 _IDLE_INTERVAL_S = 1.0
+# A view that has not changed through this many searches has little left to give.
+_SEARCHES_UNTIL_SETTLED, _SETTLED_INTERVAL_S = 16, 4.0
 # An arrival gets a burst of searches; endless movement, such as a tree, gets a trickle.
 _BURST = 10
 _BURST_INTERVAL_S = 0.1
@@ -24,11 +26,11 @@ class SearchGate:
         self._searched_view: Image | None = None
         self._searched_s = 0.0
         self._allowance = float(_BURST)
-        self._owed = 0
+        self._searches_unchanged = _SEARCHES_AFTER_MOVEMENT
 
     def wake(self) -> None:
         """Search as if something had moved."""
-        self._owed = _SEARCHES_AFTER_MOVEMENT
+        self._searches_unchanged = 0
 
     def opens(self, image: Image, time_s: float) -> bool:
         """Whether to search this frame."""
@@ -40,11 +42,18 @@ class SearchGate:
         view = shrunk_grey(image, *_THUMBNAIL)
         if self._has_changed(view):
             self.wake()
-        if not self._owed and waited_s < _IDLE_INTERVAL_S:
+        if waited_s < self._interval_s():
             return False
         self._searched_view, self._searched_s = view, time_s
-        self._allowance, self._owed = allowance - 1, max(self._owed - 1, 0)
+        self._allowance = allowance - 1
+        self._searches_unchanged += 1
         return True
+
+    def _interval_s(self) -> float:
+        if self._searches_unchanged < _SEARCHES_AFTER_MOVEMENT:
+            return 0.0
+        settled = self._searches_unchanged >= _SEARCHES_UNTIL_SETTLED
+        return _SETTLED_INTERVAL_S if settled else _IDLE_INTERVAL_S
 
     def _has_changed(self, view: Image) -> bool:
         """Compares with the last view searched, not the last frame, so that creeping adds up."""

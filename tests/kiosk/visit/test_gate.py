@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from kiosk.visit.gate import SearchGate
 from tests.kiosk.vision.doorway import FPS, empty, filmed, held, place, portrait
@@ -13,8 +14,13 @@ def test_a_still_scene_is_searched_about_once_a_second():
     assert 8 <= sum(searched(held(empty(), 12))[2 * FPS :]) <= 10
 
 
-def test_an_arrival_is_searched_for_at_once():
-    before = held(empty(), 3)
+def test_a_long_still_scene_is_searched_less_but_never_left():
+    assert 4 <= sum(searched(held(empty(), 40))[20 * FPS :]) <= 5
+
+
+@pytest.mark.parametrize("still_s", [3, 30])
+def test_an_arrival_is_searched_for_at_once(still_s):
+    before = held(empty(), still_s)
     assert any(searched(before + held(place(portrait("s5"), zoom=1), 1))[len(before) :][:2])
 
 
