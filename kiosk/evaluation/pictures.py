@@ -39,7 +39,7 @@ class Picture:
     @cached_property
     def enrolled(self) -> bytes:
         """The template that enrolment would cache."""
-        return Sample.of("", pack_shot(self.shot)).template.to_bytes()
+        return Sample.of("", pack_shot(self.shot)).template_bytes
 
 
 # One person's pictures, with None where no face was found.
