@@ -17,13 +17,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gallery.records import Consent
-from gallery.shot import Shot
 from gallery.store import Store
-from gallery.templates import TEMPLATE_KEY, describe
-from kiosk.photos import list_photos, read_photo
-from kiosk.vision.align import cut_shot
-from kiosk.vision.finder import FaceFinder
+from gallery.store.records import Consent
+from gallery.templates.describing import TEMPLATE_KEY, describe
+from gallery.templates.shot import Shot
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.photos import list_photos, read_photo
 from tests.kiosk.rig.bench import RELAY, Bench
 from tests.kiosk.rig.films import shoot
 from tests.kiosk.rig.waiting import until

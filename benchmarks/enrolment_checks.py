@@ -12,16 +12,15 @@ from pathlib import Path
 
 import cv2
 
-from gallery.records import Consent
 from gallery.store import Store
-from kiosk.enrolment.enroller import Enroller
-from kiosk.enrolment.errors import Refused
-from kiosk.enrolment.from_photos import harvest
-from kiosk.enrolment.request import Request
-from kiosk.enrolment.sameness import Sorting
-from kiosk.enrolment.sample import Sample
-from kiosk.photos import Eyes, list_photos
-from kiosk.vision.finder import FaceFinder
+from gallery.store.records import Consent
+from kiosk.admin.enrolment.enroller import Enroller
+from kiosk.admin.enrolment.from_photos import shots_from
+from kiosk.admin.enrolment.new_shot import NewShot
+from kiosk.admin.enrolment.request import Enrolment, Refused
+from kiosk.admin.enrolment.sameness import Sorting
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.photos import Eyes, list_photos
 
 SETS = ("georgia_tech", "orl", "imm", "yale_b", "cufs", "lfw")
 EYES: dict[str, Eyes] = {"yale_b": (36, 43, 131, 43), "cufs": (75, 125, 125, 125)}
@@ -29,7 +28,7 @@ MOST_PEOPLE = 1000
 TRIALS = 300
 CONSENT = Consent("benchmark", "benchmark")
 
-People = list[list[Sample]]
+People = list[list[NewShot]]
 
 
 def share(outcomes: Iterable[bool]) -> str:
@@ -44,7 +43,7 @@ def load(folder: Path, finder: FaceFinder) -> People:
         people.append([])
         with suppress(Refused):
             photos = {photo.name: photo for photo in list_photos(person)}
-            people[-1] = harvest(photos, finder, EYES.get(folder.name)).samples
+            people[-1] = shots_from(photos, finder, EYES.get(folder.name)).samples
     return people
 
 
@@ -72,8 +71,8 @@ def different_people(people: People, rng: random.Random) -> dict[str, str]:
 def already_enrolled(people: People, label: str, part: slice, by_eyes: bool) -> dict[str, str]:
     """Enrols `part` of each person's samples, then offers the others under new names."""
 
-    def refuses(samples: list[Sample], *, keep: bool = False) -> bool:
-        request = Request(str(id(samples)), CONSENT)
+    def refuses(samples: list[NewShot], *, keep: bool = False) -> bool:
+        request = Enrolment(str(id(samples)), CONSENT)
         try:
             enroller.check(request, None, samples)
         except Refused:

@@ -18,7 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from kiosk.photos import list_photos
+from kiosk.faces.photos import list_photos
 
 PEOPLE = 1000
 SHOTS_EACH = 6
@@ -57,9 +57,9 @@ def run_import(label: str, folder: Path, state: Path, settings: Path, cores: set
 
 def with_six_shots_each(state: Path) -> None:
     """LFW has too few photos of each person, and only the number of shots affects the speed."""
-    from gallery.records import Consent
     from gallery.store import Store
-    from gallery.templates import TEMPLATE_KEY
+    from gallery.store.records import Consent
+    from gallery.templates.describing import TEMPLATE_KEY
 
     with Store(state / "gallery.db") as store, store.transaction():
         for person_id, (shot_id, *_) in store.shot_ids().items():

@@ -13,14 +13,14 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from gallery.records import Consent
 from gallery.store import Store
-from kiosk.events.event import Event, Kind
-from kiosk.events.log import EventLog
-from kiosk.events.writer import EventWriter
-from kiosk.reasons import Reason
-from kiosk.site import Site
-from kiosk.text import table
+from gallery.store.records import Consent
+from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
+from kiosk.core.text import table
+from kiosk.log.event import Event, Kind
+from kiosk.log.event_log import EventLog
+from kiosk.log.writer import EventWriter
 
 PEOPLE = 1_000
 YEAR_S = 365 * 86_400

@@ -13,17 +13,17 @@ import cv2
 import numpy as np
 
 from benchmarks.refiner.teacher import lfw_pictures
-from gallery.templates import Templates
-from kiosk.photos import read_photo
-from kiosk.recognition.recogniser import Recogniser
-from kiosk.sources.frame import Frame
-from kiosk.text import table
-from kiosk.vision.align import cut_shot
-from kiosk.vision.face import Face
-from kiosk.vision.finder import FaceFinder, subject_of
-from kiosk.vision.geometry import Image
-from kiosk.vision.quality import flaw
-from kiosk.visit.watcher import Watcher
+from gallery.templates.members import Templates
+from kiosk.core.text import table
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.face import Face
+from kiosk.faces.finding.finder import FaceFinder, subject_of
+from kiosk.faces.finding.geometry import Image
+from kiosk.faces.finding.quality import flaw
+from kiosk.faces.photos import read_photo
+from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.faces.visit.watcher import Watcher
+from kiosk.hardware.cameras.camera import Frame
 
 SETS = {
     "Georgia Tech": "georgia_tech/*/*",

@@ -14,10 +14,10 @@ from tqdm import tqdm
 
 from benchmarks.matchers.relighting import Lamps
 from benchmarks.refiner.teacher import lfw_pictures
-from gallery.head import face_on
-from kiosk.photos import read_photo
-from kiosk.vision.align import cut_shot
-from kiosk.vision.finder import FaceFinder
+from gallery.templates.head import face_on
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.photos import read_photo
 from matcher_cy.params import TUNED_VOTES
 from matcher_cy.search import NARROW_LENGTH
 from matcher_cy.texture import texture_of

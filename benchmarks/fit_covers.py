@@ -11,12 +11,12 @@ from tqdm import trange
 from benchmarks.matchers.datasets import Sets, parser_for
 from benchmarks.matchers.relighting import Lamps
 from benchmarks.refiner.training import logistic_slope, train
-from gallery import covers
-from gallery.describing import BLOCKS
-from gallery.head import face_on
-from gallery.shot import SHOT_SIZE_PX
-from kiosk.vision.align import cut_shot
-from kiosk.vision.geometry import Image
+from gallery.templates import covers
+from gallery.templates.describing import BLOCKS
+from gallery.templates.head import face_on
+from gallery.templates.shot import SHOT_SIZE_PX
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.geometry import Image
 from matcher_cy.texture import texture_of
 
 SAMPLES, WIDTH, EPOCHS = 60_000, 96, 8

@@ -1,4 +1,4 @@
-"""Rebuilds kiosk/vision/refiner.npz from LFW, with YuNet as the teacher.
+"""Rebuilds kiosk/faces/finding/refiner.npz from LFW, with YuNet as the teacher.
 
 python -m benchmarks.fit_refiner FACES YUNET.onnx
 """
@@ -16,9 +16,9 @@ from tqdm import tqdm
 from benchmarks.refiner.augment import vary
 from benchmarks.refiner.teacher import MIRRORED, label, lfw_pictures
 from benchmarks.refiner.training import Floats, logistic_slope, robust_slope, train
-from kiosk.vision import refiner
-from kiosk.vision.geometry import Image, Points, Similarity
-from kiosk.vision.refiner import FROM_AFAR, WINDOWS, Refiner, region_round
+from kiosk.faces.finding import refiner
+from kiosk.faces.finding.geometry import Image, Points, Similarity
+from kiosk.faces.finding.refiner import FROM_AFAR, WINDOWS, Refiner, region_round
 
 Labelled = list[tuple[Image, Points]]
 

@@ -1,4 +1,4 @@
-"""Rebuilds kiosk/recognition/thresholds.json from strangers' scores, on the tuning halves.
+"""Rebuilds kiosk/faces/recognition/thresholds.json from strangers' scores, on the tuning halves.
 
 python -m benchmarks.fit_thresholds FACES YUNET.onnx
 """
@@ -9,11 +9,11 @@ import msgspec
 import numpy as np
 
 from benchmarks.matchers.datasets import Sets, albums_of, parser_for, tuning_half
-from kiosk.evaluation.door import Outcome, run_round
-from kiosk.evaluation.pictures import Album
-from kiosk.evaluation.ranking import tuned_scores
-from kiosk.evaluation.trials import Round, plan_rounds
-from kiosk.recognition import thresholds
+from kiosk.faces.recognition import thresholds
+from kiosk.reports.evaluation.door import Outcome, run_round
+from kiosk.reports.evaluation.pictures import Album
+from kiosk.reports.evaluation.ranking import tuned_scores
+from kiosk.reports.evaluation.trials import Round, plan_rounds
 
 ROUNDS = {"georgia_tech": 20, "orl": 20, "yale_b": 10, "imm": 20, "nuaa/live": 10, "cufs": 1}
 # Half of the 0.1% that is promised, in the worst set.

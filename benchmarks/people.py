@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from gallery.records import Consent, PackedShot
 from gallery.store import Store
+from gallery.store.records import Consent, PackedShot
 
 SHOTS_EACH = 6
 JPEG_BYTES = 15_000

@@ -20,16 +20,16 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.daemon import CONSENT, memory_mb
-from gallery.shot import Shot
 from gallery.store import Store
-from kiosk.control.client import request
+from gallery.templates.shot import Shot, load_shot, pack_shot
+from kiosk.admin.door import request
+from kiosk.core.settings import CameraSettings, Settings
+from kiosk.core.site import Site
 from kiosk.daemon.service import replay
-from kiosk.events.log import EventLog
-from kiosk.settings.schema import CameraSettings, Settings
-from kiosk.site import Site
-from kiosk.sources import live, picamera
-from kiosk.sources.frame import Frame, Image
-from kiosk.sources.opening import open_live_camera
+from kiosk.hardware.cameras import live, picamera
+from kiosk.hardware.cameras.camera import Frame, Image
+from kiosk.hardware.cameras.opening import open_live_camera
+from kiosk.log.event_log import EventLog
 from tests.kiosk.rig import picamera2
 from tests.kiosk.rig.films import MEMBER, shoot
 from tests.kiosk.rig.waiting import until
@@ -68,8 +68,10 @@ def enrol_and_erase(site: Site) -> None:
             store.erase(visitor.id)
         else:
             shot_id = store.shots_of(store.require(MEMBER).id)[0]
-            shot = store.load_shot(shot_id)
-            store.enrol("Visitor", CONSENT, [Shot(shot.crop[::-1].copy(), shot.landmarks)])
+            shot = load_shot(store, shot_id)
+            store.enrol(
+                "Visitor", CONSENT, [pack_shot(Shot(shot.crop[::-1].copy(), shot.landmarks))]
+            )
 
 
 def pictures(site: Site, films: Path, visits: int, samples: list[Sample]) -> Iterator[Image]:

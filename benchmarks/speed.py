@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 
 from benchmarks.matchers.datasets import Sets, Still, albums_of, parser_for
-from kiosk.bench import stages
-from kiosk.bench.stages import cpu_ms, crowd, time_stages
-from kiosk.recognition.recogniser import Recogniser
-from kiosk.text import table
+from kiosk.cli import bench as stages
+from kiosk.cli.bench import cpu_ms, crowd, time_stages
+from kiosk.core.text import table
+from kiosk.faces.recognition.recogniser import Recogniser
 
 SIZES = (10, 100, 1000, 10_000)
 PEOPLE = 1000

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from gallery.errors import GalleryError, GalleryUnreadable, GalleryUnwritable
-from gallery.schema import APPLICATION_ID, MIGRATIONS, PAGE_SIZE
+from gallery.store.schema import APPLICATION_ID, MIGRATIONS, PAGE_SIZE
 
 _PRAGMAS = (
     "synchronous = EXTRA",  # a power cut must not undo a revocation

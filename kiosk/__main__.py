@@ -1,6 +1,6 @@
 """Runs the `kiosk` command as `python -m kiosk`."""
 
-from kiosk.cli import main
+from kiosk.cli.main import main
 
 if __name__ == "__main__":
     main(prog_name="kiosk")

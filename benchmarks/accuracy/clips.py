@@ -8,16 +8,16 @@ import numpy as np
 
 from benchmarks.accuracy.run import Rows, Run, of, peer_distances
 from benchmarks.matchers.datasets import DLIB_THRESHOLD, Still
-from gallery.templates import Templates
-from kiosk.enrolment.sample import spread
-from kiosk.evaluation.door import enrol
-from kiosk.evaluation.pictures import picture_of
-from kiosk.evaluation.rates import Rate
-from kiosk.evaluation.trials import SHOTS_ENROLLED, VISIT_PICTURES
-from kiosk.recognition.recogniser import Recogniser
-from kiosk.sources.replay import replay_frames
-from kiosk.vision.finder import FaceFinder
-from kiosk.visit.identify import judge_frames
+from gallery.templates.members import Templates
+from kiosk.admin.enrolment.new_shot import spread
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.faces.recordings import replay_frames
+from kiosk.faces.visit.identify import judge_frames
+from kiosk.reports.evaluation.door import enrol
+from kiosk.reports.evaluation.pictures import picture_of
+from kiosk.reports.evaluation.report import Rate
+from kiosk.reports.evaluation.trials import SHOTS_ENROLLED, VISIT_PICTURES
 
 
 def _clips(run: Run, name: str) -> list[list[Path]]:

@@ -9,15 +9,14 @@ import numpy as np
 from benchmarks.accuracy.run import Peer, People, Rows, Run, of, peer_distances, percent
 from benchmarks.matchers import disguises
 from benchmarks.matchers.datasets import DLIB_THRESHOLD, albums_of, is_held_out
-from gallery.templates import Templates
-from kiosk.evaluation.door import Outcome, enrol, judge_trial, run_round
-from kiosk.evaluation.pictures import Album
-from kiosk.evaluation.rates import Rate
-from kiosk.evaluation.report import door_rates, under
-from kiosk.evaluation.trials import Round, Trial, plan_rounds
-from kiosk.reasons import Reason
-from kiosk.recognition.evidence import CHECKPOINTS
-from kiosk.recognition.recogniser import Recogniser
+from gallery.templates.members import Templates
+from kiosk.core.reasons import Reason
+from kiosk.faces.recognition.evidence import CHECKPOINTS
+from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.reports.evaluation.door import Outcome, enrol, judge_trial, run_round
+from kiosk.reports.evaluation.pictures import Album
+from kiosk.reports.evaluation.report import Rate, door_rates, under
+from kiosk.reports.evaluation.trials import Round, Trial, plan_rounds
 
 ROUNDS = {"georgia_tech": 14, "orl": 17, "yale_b": 3, "imm": 10}
 CROWD = 1000

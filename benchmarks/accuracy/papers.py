@@ -9,12 +9,12 @@ import numpy as np
 from benchmarks.accuracy.run import People, Rows, Run, peer_distances, percent
 from benchmarks.matchers import disguises
 from benchmarks.matchers.datasets import albums_of, is_held_out
-from gallery.templates import Templates
-from kiosk.evaluation.door import enrol
-from kiosk.evaluation.pictures import Album
-from kiosk.evaluation.ranking import paper_scores, rank_of, ranks, tuned_scores
-from kiosk.evaluation.rates import Rate
-from kiosk.recognition.recogniser import Recogniser
+from gallery.templates.members import Templates
+from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.reports.evaluation.door import enrol
+from kiosk.reports.evaluation.pictures import Album
+from kiosk.reports.evaluation.ranking import paper_scores, rank_of, ranks, tuned_scores
+from kiosk.reports.evaluation.report import Rate
 from matcher_cy.esm import Ensemble
 from matcher_cy.params import TUNED_STRINGS
 

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from benchmarks.matchers.datasets import Sets, Still
-from kiosk.evaluation.rates import Rate
+from kiosk.reports.evaluation.report import Rate
 
 Rows = Iterator[Sequence[object]]
 People = Sequence[Sequence[Still]]

@@ -13,12 +13,12 @@ from tqdm import tqdm
 
 from benchmarks.liveness.people import Sets
 from benchmarks.liveness.trials import KINDS, Trial
-from gallery.templates import Templates
-from kiosk.liveness.check import LivenessCheck
-from kiosk.recognition.recogniser import Recogniser
-from kiosk.sources.frame import Frame
-from kiosk.vision.finder import FaceFinder
-from kiosk.visit.watcher import Decision, Notice, Prompt, Watcher
+from gallery.templates.members import Templates
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.liveness.check import LivenessCheck
+from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.faces.visit.watcher import Notice, Prompt, VisitEnd, Watcher
+from kiosk.hardware.cameras.camera import Frame
 
 _MEMBER = "member"
 
@@ -31,7 +31,7 @@ class Tally:
     refusals: Counter[str] = field(default_factory=Counter)
 
     def add(self, notices: list[Notice]) -> None:
-        decisions = [notice for notice in notices if isinstance(notice, Decision)]
+        decisions = [notice for notice in notices if isinstance(notice, VisitEnd)]
         admitted = any(decision.person_id for decision in decisions)
         if admitted:
             self.admitted.append(self.trials)

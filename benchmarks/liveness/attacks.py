@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks.liveness.camera import Scene, Wobble
 from benchmarks.liveness.turns import Head, Turn
-from kiosk.liveness.staging.head import HeadShape, Solid
-from kiosk.liveness.staging.scene import ACROSS, DOWN, Layer, Plane, Portrait, box, oval
-from kiosk.liveness.staging.sheet import SheetPose, held, printed
+from kiosk.cli.staging.head import HeadShape, Solid
+from kiosk.cli.staging.scene import ACROSS, DOWN, Overlay, Plane, Portrait, box, oval
+from kiosk.cli.staging.sheet import SheetPose, held, printed
 
 HOLES = ("nose", "nose and mouth", "lower half", "upper half", "left half", "right half")
 
@@ -24,18 +24,18 @@ def waved_print(member: Portrait, rng: np.random.Generator) -> Scene:
     bend_deg = float(rng.choice([0, 0, 90, rng.uniform(0, 180)]))
     glare, glare_x, glare_y = rng.choice([0, 0, 50]), Wobble(rng, 1.5), Wobble(rng, 1)
 
-    def scene(time_s: float) -> Layer:
+    def scene(time_s: float) -> Overlay:
         pose = SheetPose(yaw(time_s), pitch(time_s), curvature + flex(time_s), bend_deg)
         seen = held(sheet, pose)
         if not glare:
             return seen
         spread = (ACROSS - glare_x(time_s)) ** 2 + (DOWN - glare_y(time_s)) ** 2
-        return Layer(cv2.convertScaleAbs(seen.pixels + glare * np.exp(-3 * spread)), seen.cover)
+        return Overlay(cv2.convertScaleAbs(seen.pixels + glare * np.exp(-3 * spread)), seen.cover)
 
     return scene
 
 
-def cut_between(photos: list[Layer], rng: np.random.Generator) -> Scene:
+def cut_between(photos: list[Overlay], rng: np.random.Generator) -> Scene:
     """Each photo in turn, for 0.07 to 1 s, after the first has been recognised."""
     each_s = float(np.exp(rng.uniform(np.log(0.07), 0)))
     return lambda time_s: photos[int(max(time_s - 0.7, 0) / each_s) % len(photos)]
@@ -46,11 +46,11 @@ def photo_then_own_head(member: Portrait, own: Head, turn: Turn, slide_s: float)
     sheet = printed(member)
     rows, columns = np.indices(sheet.cover.shape, dtype=np.float32)
 
-    def scene(time_s: float) -> Layer:
+    def scene(time_s: float) -> Overlay:
         gone = np.clip((time_s - turn.start_s + slide_s) / max(slide_s, 1e-6), 0, 1)
         front = sheet.remapped(columns, rows - np.float32(gone * len(rows)))
         head = own(turn.at(time_s))
-        return Layer(front.over(head.pixels), np.maximum(front.cover, head.cover))
+        return Overlay(front.over(head.pixels), np.maximum(front.cover, head.cover))
 
     return scene
 
@@ -70,7 +70,7 @@ def worn_print(
     ink = cv2.convertScaleAbs(
         member.pixels, alpha=wearer.pixels[face].mean() / member.pixels[face].mean()
     )
-    skin = Layer(Layer(ink, paper).over(wearer.pixels), shape.outline())
+    skin = Overlay(Overlay(ink, paper).over(wearer.pixels), shape.outline())
     sheet = shape.depth + 0.05 - rng.choice([0, rng.uniform(0.1, 0.35)]) * ACROSS**2
     heights = head if moulded else paper * sheet + (1 - paper) * head
     return lru_cache(1)(Solid(skin, heights.astype(np.float32)).turned)
@@ -83,7 +83,7 @@ def on_screen(video: Scene, rng: np.random.Generator, *, bezel: bool = True) -> 
     device = box(-half_width - border, -1.5 - border, half_width + border, 2.0 + border)
     room = np.full(glass.shape, rng.integers(60, 200), np.uint8)
     case = np.full(glass.shape, rng.integers(5, 35), np.uint8)
-    return lambda time_s: Layer(Layer(video(time_s).over(room), glass).over(case), device)
+    return lambda time_s: Overlay(Overlay(video(time_s).over(room), glass).over(case), device)
 
 
 def _hole(name: str, landmarks: Plane, size: float) -> Plane:

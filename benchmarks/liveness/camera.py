@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from kiosk.liveness.staging.scene import FRAME_SIZE, Layer, wall
-from kiosk.sources.frame import Frame
-from kiosk.vision.geometry import Image
+from kiosk.cli.staging.scene import FRAME_SIZE, Overlay, wall
+from kiosk.faces.finding.geometry import Image
+from kiosk.hardware.cameras.camera import Frame
 
-Scene = Callable[[float], Layer]
+Scene = Callable[[float], Overlay]
 
 _SHIRT = 90
 _GRAIN = np.random.default_rng(0).standard_normal((FRAME_SIZE[1] + 64, FRAME_SIZE[0] + 64))

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import cv2
 
-from gallery.templates import Template, describe
-from kiosk.liveness.staging.scene import Portrait
-from kiosk.vision.align import cut_shot
-from kiosk.vision.face import Face
-from kiosk.vision.finder import FaceFinder
-from kiosk.vision.geometry import Image
-from kiosk.vision.quality import yaw_degrees
+from gallery.templates.describing import Template, describe
+from kiosk.cli.staging.scene import Portrait
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.face import Face
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.finding.geometry import Image
+from kiosk.faces.finding.quality import yaw_degrees
 
 _ENROLLED_SHOTS = 6
 _FACING_DEG = 12

@@ -12,8 +12,8 @@ from benchmarks.liveness import attacks
 from benchmarks.liveness.camera import Camera
 from benchmarks.liveness.people import Person, Picture, Sets
 from benchmarks.liveness.turns import Head, Turn, interpolated, rendered
-from kiosk.liveness.staging.head import HeadShape
-from kiosk.sources.frame import Frame
+from kiosk.cli.staging.head import HeadShape
+from kiosk.hardware.cameras.camera import Frame
 
 Choice = TypeVar("Choice")
 

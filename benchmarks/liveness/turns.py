@@ -7,21 +7,21 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from kiosk.liveness.staging.head import HeadShape, Solid
-from kiosk.liveness.staging.scene import (
+from kiosk.cli.staging.head import HeadShape, Solid
+from kiosk.cli.staging.scene import (
     BETWEEN_EYES,
     CANVAS_PX,
     EYE_DISTANCE_PX,
-    Layer,
+    Overlay,
     Plane,
     Portrait,
     eased,
     oval,
 )
-from kiosk.vision.geometry import Image, Points, Region, Similarity, as_landmarks, as_points
+from kiosk.faces.finding.geometry import Image, Points, Region, Similarity, as_landmarks, as_points
 
 # A head seen after turning by so many degrees.
-Head = Callable[[float], Layer]
+Head = Callable[[float], Overlay]
 
 IMM_TURN_DEG = 30
 _PIXELS = np.dstack(np.indices((CANVAS_PX, CANVAS_PX), dtype=np.float32)[::-1])
@@ -56,11 +56,11 @@ def interpolated(frontal: Portrait, turned_picture: Image, turned_landmarks: Pla
     cover = oval(0, 0.15, 1.6, 1.85)
 
     @lru_cache(1)
-    def view(yaw_deg: float) -> Layer:
+    def view(yaw_deg: float) -> Overlay:
         share = float(abs(yaw_deg)) / IMM_TURN_DEG
         early = _pushed(frontal.pixels, forward * share)
         late = _pushed(turned, backward * (1 - share))
-        return Layer(cv2.addWeighted(early, 1 - share, late, share, 0), cover)
+        return Overlay(cv2.addWeighted(early, 1 - share, late, share, 0), cover)
 
     return view
 

@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from benchmarks.refiner.teacher import lfw_pictures
-from kiosk.enrolment.importing import person_folders, photos_within
-from kiosk.evaluation.pictures import Album, picture_of
-from kiosk.photos import Eyes, read_photo
-from kiosk.vision.face import Face
-from kiosk.vision.finder import FaceFinder
-from kiosk.vision.geometry import Image
+from kiosk.admin.enrolment.importing import person_folders, photos_within
+from kiosk.faces.finding.face import Face
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.finding.geometry import Image
+from kiosk.faces.photos import Eyes, read_photo
+from kiosk.reports.evaluation.pictures import Album, picture_of
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from gallery.describing import FACE_LEFT, FACE_TOP
-from gallery.shot import MEAN_LANDMARKS
-from kiosk.photos import Eyes
-from kiosk.vision.geometry import Image
+from gallery.templates.describing import FACE_LEFT, FACE_TOP
+from gallery.templates.shot import MEAN_LANDMARKS
+from kiosk.faces.finding.geometry import Image
+from kiosk.faces.photos import Eyes
 
 _CANVAS = (260, 224)
 

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.matchers.datasets import Still
-from gallery.describing import FACE
-from kiosk.vision.align import cut_shot, shot_pose
-from kiosk.vision.geometry import Image
+from gallery.templates.describing import FACE
+from kiosk.faces.finding.align import cut_shot, shot_pose
+from kiosk.faces.finding.geometry import Image
 
 Floats = NDArray[np.float32]
 

@@ -5,8 +5,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from gallery import head
-from gallery.shot import SHOT_SIZE_PX
+from gallery.templates import head
+from gallery.templates.shot import SHOT_SIZE_PX
 
 Floats = NDArray[np.float32]
 _SIZE = (SHOT_SIZE_PX, SHOT_SIZE_PX)

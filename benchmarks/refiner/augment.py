@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.refiner.teacher import MIRRORED
-from kiosk.vision.geometry import Image, Points
+from kiosk.faces.finding.geometry import Image, Points
 
 
 def vary(grey: Image, points: Points, other: Image, rng: Generator) -> tuple[Image, Points]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from kiosk.vision.geometry import Image, Points, Region, Similarity, as_points
+from kiosk.faces.finding.geometry import Image, Points, Region, Similarity, as_points
 
 MIRRORED = [1, 0, 2, 4, 3]
 _VIEW_PX = 128

@@ -8,8 +8,8 @@ import subprocess
 from contextlib import suppress
 from datetime import datetime
 
-from kiosk.events.event import Event
-from kiosk.text import json_line
+from kiosk.core.text import json_line
+from kiosk.log.event import Event
 
 TIMEOUT_S = 30.0
 BACKLOG = 20

@@ -2,10 +2,10 @@
 
 import threading
 
-from kiosk.daemon.reporter import Reporter
-from kiosk.door.pins import Input
-from kiosk.events.event import Event, Kind
-from kiosk.reasons import Reason
+from kiosk.core.reasons import Reason
+from kiosk.hardware.door.pins import Input
+from kiosk.log.event import Event, Kind
+from kiosk.log.reporter import Reporter
 
 
 class Buttons:

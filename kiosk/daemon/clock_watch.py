@@ -2,7 +2,7 @@
 
 import time
 
-from kiosk.access.clock import Standing, TrustedClock
+from kiosk.core.clock import Standing, TrustedClock
 
 JUMP_S = 120.0
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from kiosk.daemon.background import Background
-from kiosk.text import printable
+from kiosk.core.background import Background
+from kiosk.core.text import printable
 
 BACKLOG_LINES = 10_000
 

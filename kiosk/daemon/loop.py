@@ -3,14 +3,13 @@
 import math
 import time
 
-from kiosk.daemon.notify import Notifier
+from kiosk.core.errors import KioskError
+from kiosk.core.reasons import Reason
 from kiosk.daemon.parts import Parts
-from kiosk.door import signals
-from kiosk.door.signals import Layer, Signal
-from kiosk.errors import KioskError
-from kiosk.reasons import Reason
-from kiosk.sources.camera import CameraError
-from kiosk.sources.frame import Frame
+from kiosk.daemon.process import Notifier
+from kiosk.hardware.cameras.camera import CameraError, Frame
+from kiosk.hardware.door import signals
+from kiosk.hardware.door.signals import Layer, Signal
 
 GALLERY_POLL_S = 0.4
 HOUSEKEEPING_S = 1.0

@@ -8,7 +8,7 @@ from typing import Self
 
 from gallery.errors import GalleryError, GalleryUnreadable, GalleryUnwritable
 from gallery.store import Store
-from gallery.templates import Templates
+from gallery.templates.members import Templates
 
 BUSY_WAIT_S = 0.1
 RETRY_DAMAGED_S = 60.0

@@ -7,32 +7,31 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from kiosk.access.clock import TrustedClock
-from kiosk.access.control import Access
-from kiosk.access.keypad import Keypads
-from kiosk.access.settings import KeypadSettings
+from kiosk.core.background import Background
+from kiosk.core.clock import TrustedClock
+from kiosk.core.settings import KeypadSettings, PinSettings
+from kiosk.core.site import Site
 from kiosk.daemon import alarm_command
-from kiosk.daemon.background import Background
+from kiosk.daemon.armed import PendingKeeper
 from kiosk.daemon.buttons import Buttons
 from kiosk.daemon.clock_watch import ClockWatch
-from kiosk.daemon.doorkeeper import Doorkeeper
-from kiosk.daemon.lockdown import Lockdown
+from kiosk.daemon.cues import show_cue
+from kiosk.daemon.desk import EnrolmentDesk
 from kiosk.daemon.members import Members
-from kiosk.daemon.reporter import Reporter
 from kiosk.daemon.scanner import Scanner
-from kiosk.door.cues import show_cue
-from kiosk.door.door import Door
-from kiosk.door.opening import open_pins
-from kiosk.door.relock import noting_pins
-from kiosk.enrolment.armed import PendingKeeper
-from kiosk.enrolment.desk import EnrolmentDesk
-from kiosk.events.event import Event
-from kiosk.events.writer import EventWriter
-from kiosk.recognition.recogniser import Recogniser
-from kiosk.settings.schema import PinSettings
-from kiosk.site import Site
-from kiosk.vision.finder import open_finder
-from kiosk.visit.watcher import Watcher
+from kiosk.entry.access import Access
+from kiosk.entry.doorkeeper import Doorkeeper
+from kiosk.entry.lockdown import Lockdown
+from kiosk.faces.finding.finder import open_finder
+from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.faces.visit.watcher import Watcher
+from kiosk.hardware.door.door import Door
+from kiosk.hardware.door.pins import open_pins
+from kiosk.hardware.door.relock import noting_pins
+from kiosk.hardware.readers.keypad import Keypads
+from kiosk.log.event import Event
+from kiosk.log.reporter import Reporter
+from kiosk.log.writer import EventWriter
 
 
 @dataclass(frozen=True)

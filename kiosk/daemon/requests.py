@@ -6,13 +6,12 @@ from collections.abc import Callable
 
 import msgspec
 
-from kiosk.control.server import Handler, Request
-from kiosk.control.status import Status
-from kiosk.control.wire import Message
+from kiosk.core.control import Message, Status
+from kiosk.core.errors import KioskError
+from kiosk.daemon.control import Handler, Request
 from kiosk.daemon.loop import Loop
 from kiosk.daemon.parts import Parts
-from kiosk.errors import KioskError
-from kiosk.sources.health import brightness
+from kiosk.hardware.cameras.health import brightness
 
 
 class Requests:

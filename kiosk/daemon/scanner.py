@@ -4,16 +4,16 @@ import dataclasses
 import math
 from collections.abc import Iterable
 
-from kiosk.daemon.doorkeeper import Doorkeeper
+from kiosk.core.reasons import Reason
+from kiosk.core.settings import DoorSettings
+from kiosk.daemon.desk import EnrolmentDesk
 from kiosk.daemon.members import Members
-from kiosk.door import signals
-from kiosk.door.door import Door
-from kiosk.enrolment.desk import EnrolmentDesk
-from kiosk.reasons import Reason
-from kiosk.settings.schema import DoorSettings
-from kiosk.sources.frame import Frame
-from kiosk.visit.notices import Decision, Notice
-from kiosk.visit.watcher import Watcher
+from kiosk.entry.doorkeeper import Doorkeeper
+from kiosk.faces.visit.visit import Notice, VisitEnd
+from kiosk.faces.visit.watcher import Watcher
+from kiosk.hardware.cameras.camera import Frame
+from kiosk.hardware.door import signals
+from kiosk.hardware.door.door import Door
 
 
 @dataclasses.dataclass
@@ -58,13 +58,13 @@ class Scanner:
 
     def _pass_on(self, notices: Iterable[Notice], now_s: float) -> None:
         for notice in notices:
-            if isinstance(notice, Decision):
+            if isinstance(notice, VisitEnd):
                 self._scans_until_s = -math.inf
                 self.keeper.decided(self._unless_damaged(notice), now_s)
             elif self.members.damage is None:
                 self.keeper.prompted(notice, now_s)
 
-    def _unless_damaged(self, decision: Decision) -> Decision:
+    def _unless_damaged(self, decision: VisitEnd) -> VisitEnd:
         if self.members.damage is None:
             return decision
         return dataclasses.replace(

@@ -6,18 +6,17 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from kiosk.control.server import ControlServer
+from kiosk.core.errors import KioskError
+from kiosk.core.site import Site, hand_over
+from kiosk.core.text import counted
+from kiosk.daemon.control import ControlServer
 from kiosk.daemon.loop import Loop
-from kiosk.daemon.notify import Notifier
 from kiosk.daemon.parts import Parts, start_parts
+from kiosk.daemon.process import Notifier, claim_state_folder
 from kiosk.daemon.requests import Requests
-from kiosk.daemon.sole import sole_daemon
-from kiosk.errors import KioskError
-from kiosk.events.event import Event, Kind
-from kiosk.site import Site, hand_over
-from kiosk.sources.frame import Frame
-from kiosk.sources.opening import open_live_camera
-from kiosk.text import counted
+from kiosk.hardware.cameras.camera import Frame
+from kiosk.hardware.cameras.opening import open_live_camera
+from kiosk.log.event import Event, Kind
 
 FRAME_WAIT_S = 0.2
 
@@ -27,7 +26,7 @@ logger = logging.getLogger(__name__)
 def watch_camera(site: Site) -> None:
     """Returns only by an exception, such as the one that a signal raises."""
     with (
-        sole_daemon(site.state_dir),
+        claim_state_folder(site.state_dir),
         open_live_camera(site.settings.camera) as camera,
         _running(site, lambda: camera.name, replayed=False) as loop,
     ):
@@ -45,7 +44,10 @@ def replay(site: Site, frames: Iterable[Frame]) -> None:
     # A recording that cannot be read fails here, before anything is logged.
     first = list(itertools.islice(frames, 1))
     now_s = 0.0
-    with sole_daemon(site.state_dir), _running(site, lambda: "a recording", replayed=True) as loop:
+    with (
+        claim_state_folder(site.state_dir),
+        _running(site, lambda: "a recording", replayed=True) as loop,
+    ):
         for frame in itertools.chain(first, frames):
             now_s = frame.time_s
             loop.step(frame, now_s)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gallery.shot import MEAN_LANDMARKS, SHOT_SIZE_PX, Shot
+from gallery.templates.shot import MEAN_LANDMARKS, SHOT_SIZE_PX, Shot
 
 
 def drawn_shot(seed):

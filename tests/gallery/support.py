@@ -7,7 +7,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from gallery.records import Consent, PackedShot
+from gallery.store.records import Consent, PackedShot
 
 CONSENT = Consent("agreed at the desk", "owner")
 NOBODY = 65534

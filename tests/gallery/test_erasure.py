@@ -4,10 +4,9 @@ import shutil
 
 import pytest
 
-from gallery import ledger
-from gallery.records import Terms
-from gallery.schema import PAGE_SIZE
-from gallery.store import Store
+from gallery.store import Store, ledger
+from gallery.store.records import Terms
+from gallery.store.schema import PAGE_SIZE
 from tests.gallery.support import CONSENT, enrol_noise, files_holding, traces_of
 
 

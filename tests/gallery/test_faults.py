@@ -10,9 +10,9 @@ import pytest
 
 from gallery import database
 from gallery.errors import GalleryError, GalleryUnreadable, GalleryUnwritable
-from gallery.records import Terms
-from gallery.schema import MIGRATIONS
 from gallery.store import Store
+from gallery.store.records import Terms
+from gallery.store.schema import MIGRATIONS
 from tests.gallery.support import CONSENT, enrol_noise, full_disk, reachable_folder, read_only
 
 

@@ -4,9 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gallery.errors import GalleryError, NameTaken, NoSuchPerson
-from gallery.names import clean_name
-from gallery.records import Consent, PackedShot, Terms
 from gallery.store import Store
+from gallery.store.names import clean_name
+from gallery.store.records import Consent, PackedShot, Terms
+from gallery.templates.shot import load_shot, pack_shot
 from tests.gallery.drawn_faces import drawn_shot
 from tests.gallery.support import CONSENT, enrol_noise, noise
 
@@ -21,11 +22,11 @@ def store(tmp_path):
 
 def test_a_person_comes_back_with_consent_and_shot(store):
     shot = drawn_shot(1)
-    person = store.enrol("Ada", CONSENT, [shot])
+    person = store.enrol("Ada", CONSENT, [pack_shot(shot)])
     with Store(store.path) as again:
         assert again.people() == [person]
         assert again.consents(person.id) == [CONSENT]
-        loaded = again.load_shot(*again.shot_ids()[person.id])
+        loaded = load_shot(again, *again.shot_ids()[person.id])
     assert np.abs(loaded.crop.astype(int) - shot.crop).mean() < 1
     assert np.array_equal(loaded.landmarks, shot.landmarks)
 

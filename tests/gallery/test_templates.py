@@ -5,13 +5,14 @@ import cv2
 import numpy as np
 import pytest
 
-from gallery.head import face_on
-from gallery.shot import MEAN_LANDMARKS, Shot
 from gallery.store import Store
-from gallery.templates import TEMPLATE_KEY, Member, Templates, describe
+from gallery.templates.describing import TEMPLATE_KEY, describe
+from gallery.templates.head import face_on
+from gallery.templates.members import Member, Templates
+from gallery.templates.shot import MEAN_LANDMARKS, Shot, pack_shot
 from tests.gallery.drawn_faces import drawn_shot
 from tests.gallery.support import CONSENT
-from tests.kiosk.recognition.sitters import template
+from tests.kiosk.faces.recognition.sitters import template
 
 
 @pytest.fixture
@@ -53,12 +54,12 @@ def test_dropping_overwrites_the_face_in_memory():
 
 def test_sync_follows_enrolment_new_shots_and_erasure(store):
     templates = Templates()
-    person = store.enrol("A", CONSENT, [drawn_shot(1)])
+    person = store.enrol("A", CONSENT, [pack_shot(drawn_shot(1))])
     templates.sync(store)
     unchanged = templates[person.id]
     templates.sync(store)
     assert templates[person.id] is unchanged
-    store.add_shots(person.id, CONSENT, [drawn_shot(2)])
+    store.add_shots(person.id, CONSENT, [pack_shot(drawn_shot(2))])
     templates.sync(store)
     assert len(templates[person.id].anchors) == 2
     store.erase(person.id)
@@ -68,7 +69,7 @@ def test_sync_follows_enrolment_new_shots_and_erasure(store):
 
 @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-9], lambda b: b"\x7f" * 9 + b[9:]])
 def test_a_damaged_template_is_rebuilt(store, damage):
-    store.enrol("A", CONSENT, [drawn_shot(1)])
+    store.enrol("A", CONSENT, [pack_shot(drawn_shot(1))])
     Templates().sync(store)
     ((shot_id, sound),) = store.cached_templates(TEMPLATE_KEY)
     with closing(sqlite3.connect(store.path)) as database, database:

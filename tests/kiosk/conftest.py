@@ -6,7 +6,7 @@ import pytest
 
 @pytest.fixture
 def site():
-    from kiosk.site import open_site
+    from kiosk.core.site import open_site
 
     return open_site()
 
@@ -15,7 +15,7 @@ def site():
 def kiosk():
     from click.testing import CliRunner
 
-    from kiosk.cli import main
+    from kiosk.cli.main import main
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from kiosk import __version__, site
-from kiosk.cli import main
-from kiosk.events.event import Event, Kind
-from kiosk.events.log import EventLog
+from kiosk import __version__
+from kiosk.cli.main import main
+from kiosk.core import site
+from kiosk.log.event import Event, Kind
+from kiosk.log.event_log import EventLog
 
 KIOSK = [sys.executable, "-m", "kiosk"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -5,9 +5,9 @@ from pathlib import Path
 import cv2
 from click.testing import CliRunner
 
-from kiosk.cli import main
-from kiosk.demo import samples
-from kiosk.reasons import Reason
+from kiosk.cli import demo as samples
+from kiosk.cli.main import main
+from kiosk.core.reasons import Reason
 
 
 def test_members_get_in_while_strangers_and_a_photo_do_not(tmp_path, monkeypatch):

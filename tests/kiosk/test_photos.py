@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from kiosk.photos import PhotoError, list_photos, read_photo, read_photo_with_eyes
+from kiosk.faces.photos import PhotoError, list_photos, read_photo, read_photo_with_eyes
 
 # `card()` as HEIC, written by pillow-heif: pi-heif only decodes. The turned one is stored on its
 # side with orientation 6, as a phone held upright stores it.

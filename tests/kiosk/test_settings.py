@@ -4,9 +4,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from kiosk.errors import KioskError
-from kiosk.settings.reading import read_settings
-from kiosk.settings.schema import Pin, Settings
+from kiosk.core.errors import KioskError
+from kiosk.core.settings import Pin, Settings
+from kiosk.core.settings_file import read_settings
 
 ROOT = Path(__file__).parents[2]
 TEMPLATE = ROOT / "systemd" / "settings.yaml"

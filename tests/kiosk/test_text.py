@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kiosk.text import counted, json_line, printable, spreadsheet_cell, table
+from kiosk.core.text import counted, json_line, printable, spreadsheet_cell, table
 
 ANY_TEXT = st.text(st.characters(categories=["Cc", "Cf", "Cs", "Zl", "Zp", "L", "P"]))
 

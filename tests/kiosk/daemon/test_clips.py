@@ -6,8 +6,8 @@ import json
 import cv2
 from click.testing import CliRunner
 
-from kiosk.cli import main
-from kiosk.sources.replay import replay_frames
+from kiosk.cli.main import main
+from kiosk.faces.recordings import replay_frames
 
 
 def kiosk(*arguments):

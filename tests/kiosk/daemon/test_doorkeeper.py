@@ -6,23 +6,22 @@ from unittest.mock import create_autospec
 
 import pytest
 
-from gallery.records import Consent
 from gallery.store import Store
-from kiosk.access.clock import TrustedClock
-from kiosk.access.control import Access
-from kiosk.access.keys import Keyed
-from kiosk.access.settings import AccessSettings
+from gallery.store.records import Consent
+from kiosk.core.clock import TrustedClock
+from kiosk.core.reasons import Reason
+from kiosk.core.settings import AccessSettings, Settings
+from kiosk.core.site import Site
 from kiosk.daemon import alarm_command
-from kiosk.daemon.doorkeeper import Doorkeeper
-from kiosk.daemon.lockdown import Lockdown
-from kiosk.daemon.reporter import Reporter
-from kiosk.door.door import Door
-from kiosk.events.event import Event, Kind
-from kiosk.events.writer import EventWriter
-from kiosk.reasons import Reason
-from kiosk.settings.schema import Settings
-from kiosk.site import Site
-from kiosk.visit.notices import Decision, Prompt
+from kiosk.entry.access import Access
+from kiosk.entry.doorkeeper import Doorkeeper
+from kiosk.entry.lockdown import Lockdown
+from kiosk.faces.visit.visit import Prompt, VisitEnd
+from kiosk.hardware.door.door import Door
+from kiosk.hardware.readers.keys import Keyed
+from kiosk.log.event import Event, Kind
+from kiosk.log.reporter import Reporter
+from kiosk.log.writer import EventWriter
 
 PIN = Keyed("482913", ("pin",))
 
@@ -41,7 +40,7 @@ class Porch:
 
     def face(self, visit_id, reason, now_s):
         person_id = self.id if reason is Reason.MATCHED else None
-        self.keeper.decided(Decision(visit_id, person_id, reason, 0.5, 0.9, self.id), now_s)
+        self.keeper.decided(VisitEnd(visit_id, person_id, reason, 0.5, 0.9, self.id), now_s)
 
     @property
     def events(self):

@@ -9,8 +9,8 @@ import time
 import pytest
 
 from gallery.store import Store
-from kiosk.events.event import Event, Kind
-from kiosk.events.log import EventLog
+from kiosk.log.event import Event, Kind
+from kiosk.log.event_log import EventLog
 from tests.kiosk.rig.bench import PINS, RELAY
 from tests.kiosk.rig.films import MEMBER
 from tests.kiosk.rig.waiting import PATIENCE_S, until

@@ -13,9 +13,9 @@ import numpy as np
 import pytest
 
 from gallery.store import Store
-from kiosk.control.client import stream
-from kiosk.control.wire import socket_address
-from kiosk.errors import KioskError
+from kiosk.admin.door import stream
+from kiosk.core.control import socket_address
+from kiosk.core.errors import KioskError
 from tests.kiosk.rig.bench import BUZZER, CONTACT, GREEN, PINS, RED, RELAY, SCAN, TAMPER
 from tests.kiosk.rig.films import MEMBER
 from tests.kiosk.rig.waiting import until

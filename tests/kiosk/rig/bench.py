@@ -16,9 +16,9 @@ from pathlib import Path
 
 import yaml
 
-from kiosk.control.client import request
-from kiosk.events.log import EventLog
-from kiosk.site import Site
+from kiosk.admin.door import request
+from kiosk.core.site import Site
+from kiosk.log.event_log import EventLog
 from tests.kiosk.rig import board
 from tests.kiosk.rig.waiting import PATIENCE_S, until
 

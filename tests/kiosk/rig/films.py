@@ -5,13 +5,14 @@ import itertools
 import cv2
 import numpy as np
 
-from gallery.records import Consent
 from gallery.store import Store
-from kiosk.demo.samples import sample_people
-from kiosk.liveness.staging import moved_print, turning_head
-from kiosk.photos import read_photo
-from kiosk.vision.align import cut_shot
-from kiosk.vision.finder import FaceFinder
+from gallery.store.records import Consent
+from gallery.templates.shot import pack_shot
+from kiosk.cli.demo import sample_people
+from kiosk.cli.staging.films import moved_print, turning_head
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.photos import read_photo
 
 MEMBER = "Ada Quill"
 _STILL_FRAMES = 6
@@ -31,7 +32,7 @@ def shoot(folder):
     }
     for name, frames in films.items():
         np.save(folder / f"{name}.npy", np.stack(frames))
-    shots = [cut_shot(frame, finder.subject(frame)) for frame in turning[:2]]
+    shots = [pack_shot(cut_shot(frame, finder.subject(frame))) for frame in turning[:2]]
     with Store(folder / "gallery.db") as store:
         store.enrol(MEMBER, Consent("agreed", "test"), shots)
 

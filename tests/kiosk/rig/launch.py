@@ -18,7 +18,7 @@ def shift_the_clock(bench):
 def stand_in_for_hardware(bench):
     import gpiod
 
-    from kiosk.door import gpio
+    from kiosk.hardware.door import gpio
     from tests.kiosk.rig import board, picamera2
 
     gpiod.Chip, gpiod.request_lines, gpio.DEVICES = board.Chip, board.request_lines, bench
@@ -27,8 +27,7 @@ def stand_in_for_hardware(bench):
 
 
 def install_under(bench):
-    from kiosk import site
-    from kiosk.access import clock
+    from kiosk.core import clock, site
 
     site.SERVICE_STATE, site.SERVICE_RUNTIME = bench / "state", bench / "run"
     site.SERVICE_SETTINGS = bench / "settings.yaml"
@@ -36,7 +35,7 @@ def install_under(bench):
 
 
 def let_the_matcher_hang(bench):
-    from kiosk.visit.watcher import Watcher
+    from kiosk.faces.visit.watcher import Watcher
 
     step, hang = Watcher.step, bench / "hang"
 
@@ -56,6 +55,6 @@ if __name__ == "__main__":
     install_under(bench)
     if (bench / "may-hang").exists():
         let_the_matcher_hang(bench)
-    from kiosk.cli import main
+    from kiosk.cli.main import main
 
     main(arguments, prog_name="kiosk")

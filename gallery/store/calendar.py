@@ -1,0 +1,38 @@
+"""Weekly hours by group, and holidays. They are stored as JSON, so are part of the format."""
+
+from datetime import date
+
+import msgspec
+
+HOLIDAY = 7  # the day that a holiday counts as, after Monday (0) to Sunday (6)
+MINUTES_A_DAY = 24 * 60
+
+
+class Hours(msgspec.Struct, frozen=True):
+    """Minutes on the wall clock from the midnight that begins `day`. `end` may be on the morrow."""
+
+    day: int
+    start: int
+    end: int
+
+
+class Holiday(msgspec.Struct, frozen=True, order=True):
+    """Dates from `first` to `last` inclusive; a yearly holiday ignores their years."""
+
+    first: date
+    last: date
+    yearly: bool = False
+
+    def covers(self, day: date) -> bool:
+        if not self.yearly:
+            return self.first <= day <= self.last
+        first, last, today = ((each.month, each.day) for each in (self.first, self.last, day))
+        return first <= today <= last if first <= last else today >= first or today <= last
+
+
+class Calendar(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    groups: dict[str, list[Hours]] = {}
+    holidays: list[Holiday] = []
+
+    def is_holiday(self, day: date) -> bool:
+        return any(holiday.covers(day) for holiday in self.holidays)

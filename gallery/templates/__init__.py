@@ -1,0 +1,1 @@
+"""What the matchers compare: shots, their templates, and everyone's templates in memory."""

@@ -1,0 +1,99 @@
+"""From a shot to what the matchers compare, and to the bytes that are cached."""
+
+import hashlib
+import io
+import zlib
+from dataclasses import dataclass
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gallery.templates.covers import WEIGHTS_FILE, covered_sites
+from gallery.templates.head import face_on
+from gallery.templates.shot import Shot
+from matcher_cy.params import TUNED_STRINGS, TUNED_VOTES
+from matcher_cy.stringface import Stringface, build_stringface
+from matcher_cy.texture import texture_of
+from matcher_cy.votes import BlockMatcher, BlockModel
+
+# ESM's 160×160 face within a shot.
+FACE_LEFT, FACE_TOP = 32, 40
+FACE = np.s_[FACE_TOP : FACE_TOP + 160, FACE_LEFT : FACE_LEFT + 160]
+
+# Raise this with any change to the code that turns a shot into bytes; caches then rebuild.
+_RECIPE = 1
+_STEPS_PER_PX = 64
+_CHECKSUM_BYTES = 4
+
+_fitted = files("gallery").joinpath("blocks.npz").read_bytes()
+BLOCKS = BlockMatcher(BlockModel(**np.load(io.BytesIO(_fitted))), TUNED_VOTES)
+_settings = f"{_RECIPE} {TUNED_STRINGS.edges} {TUNED_VOTES.flat_level}".encode()
+TEMPLATE_KEY = hashlib.sha256(_settings + _fitted + WEIGHTS_FILE.read_bytes()).hexdigest()[:16]
+del _fitted
+
+_ANCHORS = BLOCKS.model.bias
+# The first site within ESM's face, and the distance between sites.
+SITE_ORIGIN = BLOCKS.centres_px[0, 0] - (FACE_LEFT, FACE_TOP)
+SITE_STEP_PX = float(BLOCKS.centres_px[0, 1, 0] - BLOCKS.centres_px[0, 0, 0])
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """A shot described for both matchers. It serves as a probe or for enrolment."""
+
+    texture: NDArray[np.uint8]
+    windows: NDArray[np.int8]
+    stringface: Stringface
+
+    @property
+    def anchors(self) -> NDArray[np.int8]:
+        return BLOCKS.anchors(self.windows)
+
+    def to_bytes(self) -> bytes:
+        """For enrolment, so without what is covered: the anchors, the vertices (the lowest bit of
+        x says joined), and a checksum."""
+        covered = covered_sites(self.texture)
+        vertices = np.rint(self.stringface.vertices * _STEPS_PER_PX).astype("<i2")
+        vertices[:, 0] = vertices[:, 0] & ~1 | _joined_in_the_open(self.stringface, covered)
+        body = (self.anchors * ~covered[:, None]).tobytes() + vertices.tobytes()
+        return body + _checksum(body)
+
+
+def _joined_in_the_open(stringface: Stringface, covered: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """A primitive whose nearest site is covered becomes a null."""
+    rows, columns, _ = BLOCKS.centres_px.shape
+    midpoints = (stringface.vertices + np.roll(stringface.vertices, 1, axis=0)) / 2
+    column, row = np.rint((midpoints - SITE_ORIGIN) / SITE_STEP_PX).astype(int).T
+    sites = np.ravel_multi_index((row, column), (rows, columns), mode="clip")
+    joined: NDArray[np.bool_] = stringface.joined & ~covered[sites]
+    return joined
+
+
+def describe(shot: Shot) -> Template:
+    crop = face_on(shot)
+    texture = texture_of(crop)
+    stringface = build_stringface(crop[FACE], TUNED_STRINGS.edges)
+    return Template(texture, BLOCKS.windows(texture), stringface)
+
+
+def is_intact(packed: bytes) -> bool:
+    """SQLite does not notice damage within a value."""
+    body, checksum = packed[:-_CHECKSUM_BYTES], packed[-_CHECKSUM_BYTES:]
+    return len(body) >= _ANCHORS.size and checksum == _checksum(body)
+
+
+def unpack_anchors(packed: bytes) -> NDArray[np.int8]:
+    return np.frombuffer(packed, np.int8, _ANCHORS.size).reshape(_ANCHORS.shape)
+
+
+def unpack_vertices(packed: bytes) -> NDArray[np.int16]:
+    return np.frombuffer(packed[_ANCHORS.size : -_CHECKSUM_BYTES], "<i2").reshape(-1, 2).copy()
+
+
+def stringface_of(vertices: NDArray[np.int16]) -> Stringface:
+    return Stringface(vertices * np.float32(1 / _STEPS_PER_PX), (vertices[:, 0] & 1).astype(bool))
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(_CHECKSUM_BYTES)

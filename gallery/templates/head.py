@@ -1,0 +1,69 @@
+"""A generic head, with which a turned or nodding face is warped to face the camera."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gallery.templates.shot import MEAN_LANDMARKS, SHOT_SIZE_PX, Shot
+
+# (height, x, y, width, length) in shot pixels: nose, nostrils, sockets, eyeballs, lips and chin.
+BUMPS = np.array(
+    [
+        (30, 112, 126, 11, 11),
+        (14, 112, 102, 7, 17),
+        (7, 98, 133, 6, 6),
+        (7, 126, 133, 6, 6),
+        (-12, 74, 84, 19, 10),
+        (-12, 150, 84, 19, 10),
+        (4, 72, 84, 9, 6),
+        (4, 152, 84, 9, 6),
+        (7, 112, 160, 24, 12),
+        (6, 112, 200, 20, 12),
+    ],
+    np.float32,
+)
+
+_EYES_AND_MOUTH, _NOSE = [0, 1, 3, 4], 2
+# The least-squares plane through four landmarks is this matrix times them.
+_PLANE_FIT = np.linalg.pinv(np.c_[MEAN_LANDMARKS[_EYES_AND_MOUTH], np.ones(4)])
+_MEAN_NOSE = np.r_[MEAN_LANDMARKS[_NOSE], 1]
+# A turn of about 35°. Beyond it the far cheek is hidden, and a warp would only smear.
+_FARTHEST_NOSE_PX = 28
+_DEEPEST = -0.7
+
+
+def relief(bumps: NDArray[np.floating] = BUMPS) -> NDArray[np.float32]:
+    """The height of each pixel of a shot, in pixels."""
+    y, x = np.ogrid[:SHOT_SIZE_PX, :SHOT_SIZE_PX]
+    heights = 85 * np.sqrt(np.maximum(1 - ((x - 112) / 96) ** 2 - ((y - 105) / 150) ** 2, 0.02))
+    for height, cx, cy, sx, sy in bumps:
+        heights += (
+            height * np.exp(-(((x - cx) / sx) ** 2) / 2) * np.exp(-(((y - cy) / sy) ** 2) / 2)
+        )
+    return np.asarray(heights, np.float32)
+
+
+@cache
+def _surface() -> NDArray[np.float32]:
+    """Each pixel's x, y, depth and 1. Depth is 0 at the eyes and mouth, 1 at the nose."""
+    smooth = cv2.GaussianBlur(relief(), (0, 0), 6)
+    columns, rows = MEAN_LANDMARKS.astype(int).T
+    at_landmarks = smooth[rows, columns]
+    base = at_landmarks[_EYES_AND_MOUTH].mean()
+    depth = np.maximum((smooth - base) / (at_landmarks[_NOSE] - base), _DEEPEST)
+    y, x = np.indices(depth.shape)
+    return np.array([x, y, depth, np.ones_like(x)], np.float32).reshape(4, -1)
+
+
+def face_on(shot: Shot) -> NDArray[np.uint8]:
+    """Eyes and mouth give the face's plane, and the nose's offset from it gives the turn."""
+    plane = _PLANE_FIT @ shot.landmarks[_EYES_AND_MOUTH]
+    nose = np.clip(
+        shot.landmarks[_NOSE] - _MEAN_NOSE @ plane, -_FARTHEST_NOSE_PX, _FARTHEST_NOSE_PX
+    )
+    weights = np.array([plane[0], plane[1], nose, plane[2]], np.float32).T
+    x, y = (np.dot(axis, _surface()).reshape(shot.crop.shape) for axis in weights)
+    warped = cv2.remap(shot.crop, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(warped, np.uint8)

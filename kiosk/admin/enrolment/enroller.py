@@ -1,0 +1,130 @@
+"""The checks against the gallery that every enrolment passes, and the storing of it."""
+
+from collections.abc import Sequence
+
+from gallery.store import Store
+from gallery.store.records import Person
+from gallery.templates.describing import TEMPLATE_KEY
+from gallery.templates.members import Templates
+from kiosk.admin.enrolment.new_shot import MAX_SHOTS, NewShot, as_member, numbered, spread
+from kiosk.admin.enrolment.request import Enrolment, Refused
+from kiosk.admin.enrolment.sameness import resembles
+from kiosk.core.reasons import Reason
+from kiosk.faces.recognition.evidence import Evidence
+from kiosk.faces.recognition.match import judge
+from kiosk.faces.recognition.recogniser import Recogniser
+
+_LOOKS = 3
+# A quarter of the door's: a face that matches well enough to matter is near the top.
+_SHORTLIST_SHOTS = 16
+# Sketches by one hand, and faces under one kind of cover, resemble each other more than faces do.
+_BY_EYES_SURCHARGE = 0.08
+
+
+class NothingNew(Refused):
+    """Every shot that was to be added is there already."""
+
+
+class Enroller:
+    """Use it from one thread. `by_eyes` says that the faces were placed with --eyes."""
+
+    def __init__(self, store: Store, *, by_eyes: bool = False) -> None:
+        self._surcharge = _BY_EYES_SURCHARGE if by_eyes else 0.0
+        self._store = store
+        self._templates = Templates()
+        self._templates.sync(store)
+        self._recogniser = Recogniser(self._templates, _SHORTLIST_SHOTS)
+
+    def enrol(self, request: Enrolment, samples: Sequence[NewShot]) -> Person:
+        """Store the samples as the request asks, or raise `Refused` and store nothing."""
+        with self._store.transaction():
+            person = request.target(self._store)
+            kept = self.shots_kept(request, person)
+            stored = {sample.packed for sample in kept}
+            samples = [sample for sample in samples if sample.packed not in stored]
+            if not samples:
+                raise NothingNew(f"{request.name!r} has these very shots already.")
+            self.check(request, person, samples, kept)
+            person = save(self._store, request, person, samples)
+        self._templates.put_member(person.id, as_member([*kept, *samples]))
+        return person
+
+    def shots_kept(self, request: Enrolment, person: Person | None) -> list[NewShot]:
+        """Those of the person's shots that the request leaves in place."""
+        if person is None or request.mode == "replace":
+            return []
+        return numbered([self._store.packed_shot(each) for each in self._store.shots_of(person.id)])
+
+    def check(
+        self,
+        request: Enrolment,
+        person: Person | None,
+        samples: Sequence[NewShot],
+        kept: Sequence[NewShot] = (),
+    ) -> None:
+        """Raise `Refused` unless the samples may be `person`'s, beside the `kept` ones."""
+        _check_addition(request, kept, samples)
+        if not request.twin and (other := self._known_as(samples, person)):
+            raise Refused(
+                f"This face is already enrolled as {other.name!r}. "
+                "If this is a twin or a look-alike, add --twin."
+            )
+
+    def _known_as(self, samples: Sequence[NewShot], person: Person | None) -> Person | None:
+        """Whom else the door would take these samples for."""
+        evidence = Evidence(self._recogniser)
+        for sample in spread(samples, _LOOKS):
+            evidence.add(sample.template)
+        match = judge(evidence.match(final=True).candidates, self._surcharge)
+        if match.reason is Reason.NEAR_TIE:
+            matches = [candidate.person_id for candidate in match.candidates[:2]]
+        else:
+            matches = [match.person_id] if match.person_id else []
+        others = (self._store.person(each) for each in matches if not person or each != person.id)
+        return next(filter(None, others), None)
+
+
+def save(
+    store: Store,
+    request: Enrolment,
+    person: Person | None,
+    samples: Sequence[NewShot],
+    *,
+    pending: bool = False,
+) -> Person:
+    """Store the samples, unchecked, as a new person's or as `person`'s."""
+    shots = [sample.packed for sample in samples]
+    templates = [sample.template_bytes for sample in samples]
+    if person is None:
+        return store.enrol(
+            request.name,
+            request.consent,
+            shots,
+            templates=templates,
+            key=TEMPLATE_KEY,
+            pending=pending,
+        )
+    return store.add_shots(
+        person.id,
+        request.consent,
+        shots,
+        templates=templates,
+        key=TEMPLATE_KEY,
+        pending=pending,
+        replace=request.mode == "replace",
+    )
+
+
+def _check_addition(
+    request: Enrolment, kept: Sequence[NewShot], samples: Sequence[NewShot]
+) -> None:
+    if len(kept) + len(samples) > MAX_SHOTS:
+        raise Refused(
+            f"That would make {len(kept) + len(samples)} shots, and the most for one person is "
+            f"{MAX_SHOTS}. Start afresh with --replace."
+        )
+    if kept and not request.same_person and not resembles(kept, samples):
+        raise Refused(
+            f"This does not look like the {request.name!r} who is enrolled. If it is, add "
+            "--same-person, or start afresh with --replace."
+        )

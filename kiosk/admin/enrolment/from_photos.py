@@ -1,0 +1,82 @@
+"""Turns one person's photos into samples, and says which were of no use."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from gallery.store.records import PackedShot
+from gallery.templates.shot import pack_shot
+from kiosk.admin.enrolment.new_shot import MAX_SHOTS, NewShot, spread
+from kiosk.admin.enrolment.request import Refused
+from kiosk.admin.enrolment.subject import NoFace, face_to_enrol
+from kiosk.core.reasons import Reason
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.finding.quality import flaw
+from kiosk.faces.photos import Eyes, PhotoError, read_photo, read_photo_with_eyes
+
+# Grey levels of standard deviation. Given --eyes, nothing else would notice an empty picture.
+_BLANK_BELOW = 1.0
+_COVERED_ABOVE = 0.25
+
+
+@dataclass(frozen=True)
+class PhotoShots:
+    samples: list[NewShot]
+    notes: list[str]  # on each photo that was skipped, or is used for want of a better
+
+
+@dataclass(frozen=True)
+class _Cut:
+    label: str
+    packed: PackedShot
+    flaw: Reason | None
+
+
+def shots_from(photos: dict[str, Path], finder: FaceFinder, eyes: Eyes | None) -> PhotoShots:
+    """The samples of the usable photos, which are given by label. Raises `Refused` if none is."""
+    cuts: dict[PackedShot, _Cut] = {}
+    unusable = []
+    for label, path in photos.items():
+        try:
+            cut = _cut(label, path, finder, eyes)
+        except PhotoError as error:
+            unusable.append(f"{label}: {error.cause}")
+        except Refused as error:
+            unusable.append(f"{label}: {error}")
+        else:
+            if cuts.setdefault(cut.packed, cut) is not cut:
+                unusable.append(f"{label}: the same picture as {cuts[cut.packed].label}")
+    if not cuts:
+        raise Refused("\n  ".join(["No usable photo.", *unusable]))
+    chosen, notes = _choose(list(cuts.values()))
+    samples = [NewShot.of(cut.label, cut.packed) for cut in chosen]
+    notes += [
+        f"{sample.label}: part of the face seems covered, and only the rest will be matched"
+        for sample in samples
+        if sample.covered_share > _COVERED_ABOVE
+    ]
+    return PhotoShots(samples, [f"skipped {each}" for each in unusable] + notes)
+
+
+def _cut(label: str, path: Path, finder: FaceFinder, eyes: Eyes | None) -> _Cut:
+    if eyes:
+        image, placed = read_photo_with_eyes(path, eyes)
+        face = finder.from_eyes(image, placed)
+    else:
+        image = read_photo(path)
+        face = face_to_enrol(finder.find(image), image.shape)
+    shot = cut_shot(image, face)
+    if eyes and shot.crop.std() < _BLANK_BELOW:
+        raise NoFace
+    return _Cut(label, pack_shot(shot), flaw(image, face, shot))
+
+
+def _choose(cuts: list[_Cut]) -> tuple[list[_Cut], list[str]]:
+    """The sound shots, or failing any the flawed ones, up to the limit; and notes on the rest."""
+    sound = [cut for cut in cuts if not cut.flaw]
+    verb = "skipped" if sound else "no better photo than"
+    notes = [f"{verb} {cut.label}: {cut.flaw.words}" for cut in cuts if cut.flaw]
+    usable = sound or cuts
+    if len(usable) > MAX_SHOTS:
+        notes.append(f"kept {MAX_SHOTS} of {len(usable)} usable photos, the most for one person")
+    return spread(usable, MAX_SHOTS), notes

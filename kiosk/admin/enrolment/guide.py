@@ -1,0 +1,181 @@
+"""Guides a person through enrolment at the camera, frame by frame. It stores nothing."""
+
+from collections.abc import Callable, Sequence
+
+import cv2
+
+from gallery.templates.members import Templates
+from gallery.templates.shot import Shot, pack_shot
+from kiosk.admin.enrolment.new_shot import NewShot, as_member, numbered
+from kiosk.admin.enrolment.poses import (
+    OPENING_TAKES,
+    SHOT_COUNT,
+    TURN_LESS,
+    Cue,
+    Pose,
+    PosedShot,
+    Sitting,
+    most_varied,
+)
+from kiosk.admin.enrolment.progress import Preview, Progress
+from kiosk.admin.enrolment.subject import NoFace, SecondFace, face_to_enrol
+from kiosk.core.reasons import Reason
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.face import Face
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.finding.geometry import Image, as_grey
+from kiosk.faces.finding.quality import flaw, yaw_degrees
+from kiosk.faces.recognition.evidence import Evidence, still_matches
+from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.hardware.cameras.camera import Frame
+
+ARRIVAL_LIMIT_S = 30.0  # to walk from the terminal to the camera
+POSING_LIMIT_S = 14.0
+
+# Shorter trouble, such as a frame that the detector missed, is not worth a red light.
+_TROUBLE_S = 0.7
+_OTHER_FACE_LIMIT_S = 2.0
+_PREVIEW_WIDTH_PX = 160
+_SITTER = "sitter"
+_OTHER_FACE = "This is not the face that began. Enrol one person at a time."
+_NOT_RECOGNISED = "The face did not match the shots. Keep one person in view, lit from the front."
+
+
+class Guide:
+    """Call `step` until its progress is the last, or `fail` to end it early."""
+
+    def __init__(self, finder: FaceFinder, show: Callable[[Cue], None]) -> None:
+        self._finder = finder
+        self._show = show
+        self._cue = Cue.OFF
+        self._sitting = Sitting()
+        self._deadline_s: float | None = None
+        self._opening: Recogniser | None = None
+        self._check: _Check | None = None
+        self._trouble: str | None = None
+        self._trouble_since_s = self._same_trouble_since_s = 0.0
+
+    def step(self, frame: Frame) -> Progress:
+        now_s = frame.time_s
+        if self._deadline_s is None:
+            self._deadline_s = now_s + ARRIVAL_LIMIT_S
+        face, take = self._see(frame.image_bgr)
+        self._note_trouble(take if isinstance(take, str) else None, now_s)
+        if isinstance(take, PosedShot) and not self._check:
+            self._sitting.offer(take, now_s)
+        elif isinstance(take, PosedShot) and self._check and self._check.passes(take.shot):
+            return self._succeed(self._check.samples)
+        if self._trouble == _OTHER_FACE and (
+            now_s - self._same_trouble_since_s > _OTHER_FACE_LIMIT_S
+        ):
+            return self.fail(f"Shots of different people. {_OTHER_FACE}")
+        if now_s > self._deadline_s:
+            cause = self._trouble or (_NOT_RECOGNISED if self._check else "Too few good shots.")
+            return self.fail(f"Time ran out. {cause}")
+        if self._sitting.advance(now_s):
+            self._begin_pose(now_s)
+        return self._prompt(now_s, _preview(frame.image_bgr, face))
+
+    def fail(self, cause: str) -> Progress:
+        self._show(Cue.FAILED)
+        return Progress(cause, failure=cause)
+
+    def _see(self, image: Image) -> tuple[Face | None, PosedShot | str]:
+        """The face in view, and either a take of it or what the person should put right."""
+        try:
+            face = face_to_enrol(self._finder.search(image), image.shape)
+        except NoFace:
+            return None, _advice(Reason.NO_FACE)
+        except SecondFace:
+            return None, "A second face of similar size is in view. Enrol one person at a time."
+        shot = cut_shot(image, face)
+        if reason := flaw(image, face, shot):
+            return face, _advice(reason)
+        take = PosedShot(shot, yaw_degrees(face))
+        if objection := self._sitting.objection(take):
+            return face, objection
+        if self._opening and not still_matches(self._opening.compare(shot, [_SITTER]), _SITTER):
+            # A far turn can spoil the match by itself.
+            return face, TURN_LESS if self._sitting.is_turned(take) else _OTHER_FACE
+        return face, take
+
+    def _note_trouble(self, trouble: str | None, now_s: float) -> None:
+        if not self._trouble:
+            self._trouble_since_s = now_s
+        if trouble != self._trouble:
+            self._same_trouble_since_s = now_s
+        self._trouble = trouble
+        if self._sitting.pose is Pose.FRONT and self._is_troubled(now_s):
+            self._sitting = Sitting()  # whatever was taken may be of a passer-by
+
+    def _is_troubled(self, now_s: float) -> bool:
+        return self._trouble is not None and now_s - self._trouble_since_s >= _TROUBLE_S
+
+    def _begin_pose(self, now_s: float) -> None:
+        takes = self._sitting.takes
+        if self._opening is None:
+            self._opening = _recogniser_of(_samples(takes[:OPENING_TAKES]))
+            self._deadline_s = now_s + POSING_LIMIT_S
+        if self._sitting.pose is Pose.CHECK:
+            self._check = _Check(_samples(most_varied(takes, SHOT_COUNT)), self._opening)
+        self._show(Cue.SHOT)
+        self._cue = Cue.OFF  # so that a second turn is announced like the first
+
+    def _prompt(self, now_s: float, preview: Preview) -> Progress:
+        pose = self._sitting.pose
+        trouble = self._trouble if self._is_troubled(now_s) else None
+        cue = Cue.ADJUST if trouble else pose.cue
+        if cue is not self._cue:
+            self._cue = cue
+            self._show(cue)
+        return Progress(trouble or pose.hint, int(pose), bool(trouble), preview)
+
+    def _succeed(self, samples: Sequence[NewShot]) -> Progress:
+        self._show(Cue.DONE)
+        hint = "The new shots recognise the face."
+        if self._sitting.sides_seen < 2:
+            hint += " The head did not turn both ways, so they are less varied than they could be."
+        return Progress(hint, len(Pose), shots=[sample.packed for sample in samples])
+
+
+class _Check:
+    """Tries fresh frames on the chosen shots, as strictly as the door would.
+
+    They must match the opening takes too, or a second person who stepped in could pass on shots
+    of their own.
+    """
+
+    def __init__(self, samples: list[NewShot], opening: Recogniser) -> None:
+        self.samples = samples
+        self._recognisers = (_recogniser_of(samples), opening)
+        self._visits = [Evidence(recogniser) for recogniser in self._recognisers]
+
+    def passes(self, shot: Shot) -> bool:
+        for visit in self._visits:
+            visit.add(shot)
+        matches = [visit.match() for visit in self._visits]
+        if any(match and not match.person_id for match in matches):
+            self._visits = [Evidence(recogniser) for recogniser in self._recognisers]
+        return all(match and match.person_id for match in matches)
+
+
+def _samples(takes: Sequence[PosedShot]) -> list[NewShot]:
+    return numbered([pack_shot(take.shot) for take in takes])
+
+
+def _recogniser_of(samples: Sequence[NewShot]) -> Recogniser:
+    templates = Templates()
+    templates.put_member(_SITTER, as_member(samples))
+    return Recogniser(templates)
+
+
+def _advice(reason: Reason) -> str:
+    return f"{reason.words.capitalize()}. {reason.remedy}"
+
+
+def _preview(image: Image, face: Face | None) -> Preview:
+    scale = _PREVIEW_WIDTH_PX / image.shape[1]
+    size = (_PREVIEW_WIDTH_PX, max(1, round(image.shape[0] * scale)))
+    grey = cv2.resize(as_grey(image), size, interpolation=cv2.INTER_AREA)
+    landmarks = [(x, y) for x, y in (face.landmarks * scale).tolist()] if face else []
+    return Preview(_PREVIEW_WIDTH_PX, grey.tobytes(), landmarks)

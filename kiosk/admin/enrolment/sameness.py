@@ -1,0 +1,115 @@
+"""Whether shots show one person.
+
+Two photos of one person, years apart, can be less alike than two strangers in one studio. So a
+shot is set apart on little evidence, which costs only that shot, and a person is refused on much.
+`benchmarks/enrolment_checks.py` measures both.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gallery.templates.members import Templates
+from kiosk.admin.enrolment.new_shot import NewShot, as_member
+from kiosk.admin.enrolment.request import Refused
+from kiosk.faces.recognition.recogniser import Recogniser
+
+# Likenesses, on the scale of the door's score. Measure them again if the matchers change.
+_DOUBTFUL_BELOW = 0.21
+_OTHER_MEMBER_BELOW = 0.19
+# Groups are plainly of two people below this share of the closest-knit one's own likeness, within
+# these bounds. Just above them lies one person in two sittings, with and without glasses.
+_PLAINLY_OTHER_SHARE = 0.42
+_PLAINLY_OTHER_BOUNDS = (0.125, 0.165)
+
+# How fast one person's score falls, in logarithms, as their shots' pose and light part ways.
+_FALL_PER_DEGREE, _MOST_DEGREES = 0.016, 30.0
+_FALL_PER_SIDELIGHT, _MOST_SIDELIGHT = 0.6, 0.8
+
+Matrix = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Sorting:
+    """Samples by the person they seem to show, the largest group first."""
+
+    groups: list[list[NewShot]]
+    is_plain: bool  # that there is more than one person
+
+    @classmethod
+    def of(cls, samples: Sequence[NewShot]) -> Self:
+        logs = _log_likenesses(samples)
+        main, *others = groups = _cluster(logs)
+        own = max((_between(logs, group, group) for group in groups if len(group) > 1), default=0)
+        bar = np.clip(_PLAINLY_OTHER_SHARE * own, *_PLAINLY_OTHER_BOUNDS)
+        is_plain = any(_between(logs, main, other) < bar for other in others)
+        return cls([[samples[index] for index in group] for group in groups], is_plain)
+
+    @property
+    def has_majority(self) -> bool:
+        return 3 * len(self.groups[0]) >= 2 * sum(map(len, self.groups))
+
+    def refuses(self, *, in_bulk: bool) -> bool:
+        """Someone enrolling one person can look again; in bulk, that is asked only at need."""
+        objections = (self.is_plain, not self.has_majority)
+        return all(objections) if in_bulk else any(objections)
+
+
+def one_person(samples: Sequence[NewShot], *, in_bulk: bool) -> tuple[list[NewShot], list[str]]:
+    """The main person's samples, and a note on each stray. Raises `Refused` for a real mixture."""
+    sorting = Sorting.of(samples)
+    main, *others = sorting.groups
+    if sorting.refuses(in_bulk=in_bulk):
+        lines = ["These look like different people. If they show one person, add --same-person."]
+        for number, group in enumerate(sorting.groups, 1):
+            lines.append(f"person {number}: " + ", ".join(sample.label for sample in group))
+        raise Refused("\n  ".join(lines))
+    cause = f"may be a different person from {main[0].label} (--same-person keeps it)"
+    return main, [f"skipped {stray.label}: {cause}" for group in others for stray in group]
+
+
+def resembles(known: Sequence[NewShot], samples: Sequence[NewShot]) -> bool:
+    """Whether samples of one person could show the person in the `known` ones."""
+    logs = _log_likenesses([*known, *samples])
+    return math.exp(logs[: len(known), len(known) :].mean()) >= _OTHER_MEMBER_BELOW
+
+
+def _cluster(logs: Matrix) -> list[list[int]]:
+    """Average linkage: one lucky pair cannot join two people."""
+    groups = [[index] for index in range(len(logs))]
+    links = np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf)
+    while links.max() >= math.log(_DOUBTFUL_BELOW):
+        first, second = sorted(divmod(int(links.argmax()), len(links)))
+        weights = [len(groups[first]), len(groups[second])]
+        links[first] = links[:, first] = np.average(links[[first, second]], 0, weights)
+        links[second] = links[:, second] = -np.inf
+        groups[first], groups[second] = sorted(groups[first] + groups[second]), []
+    return sorted(filter(None, groups), key=len, reverse=True)
+
+
+def _between(logs: Matrix, some: list[int], others: list[int]) -> float:
+    return math.exp(np.nanmean(logs[np.ix_(some, others)]))
+
+
+def _log_likenesses(samples: Sequence[NewShot]) -> Matrix:
+    """Of every pair, as if their pose and light were equal. The diagonal is not a number."""
+    logs = np.full((len(samples), len(samples)), np.nan)
+    earlier = Templates()
+    for row in range(1, len(samples)):
+        earlier.put_member(str(row - 1), as_member([samples[row - 1]]))
+        look = Recogniser(earlier).compare(samples[row].template, list(map(str, range(row))))
+        for candidate in look.candidates:
+            column = int(candidate.person_id)
+            log = math.log(max(candidate.score, 1e-3)) + _allowance(samples[row], samples[column])
+            logs[row, column] = logs[column, row] = log
+    return logs
+
+
+def _allowance(one: NewShot, other: NewShot) -> float:
+    degrees = min(abs(one.yaw_degrees - other.yaw_degrees), _MOST_DEGREES)
+    sidelight = min(abs(one.sidelight - other.sidelight), _MOST_SIDELIGHT)
+    return _FALL_PER_DEGREE * degrees + _FALL_PER_SIDELIGHT * sidelight

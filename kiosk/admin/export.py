@@ -1,0 +1,61 @@
+"""Everything held about one person, as a zip file that they can open without this program."""
+
+import json
+import struct
+import zipfile
+from collections.abc import Iterator
+from datetime import date
+from typing import BinaryIO
+
+from gallery.store import Store
+from gallery.store.records import Person
+from kiosk.admin.events import events_of
+from kiosk.admin.summary import local_iso, summarise
+from kiosk.core.notation import format_hours
+from kiosk.core.site import Site
+
+_READ_ME = """\
+This is everything that the door holds about you.
+
+person.json   your name, your access, what you agreed to, and five points found in each picture
+shots/        the pictures that your face is compared with
+events.jsonl  your entries, refusals and changes to your access, one a line
+
+The door also keeps working data made from these pictures, and nothing else of your face. A PIN or
+card is kept only as a one-way hash, so it cannot be shown. Backups may hold older copies.
+"""
+
+
+def export_person(site: Site, store: Store, person: Person, out: BinaryIO) -> None:
+    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.writestr("README.txt", _READ_ME)
+        landmarks = {}
+        for name, shot_id in _shot_files(store, person):
+            shot = store.packed_shot(shot_id)
+            archive.writestr(name, shot.jpeg)
+            landmarks[name] = list(struct.iter_unpack("<2f", shot.landmarks))
+        facts = {**_facts(site, store, person), "landmarks": landmarks}
+        archive.writestr("person.json", json.dumps(facts, ensure_ascii=False, indent=2))
+        with archive.open("events.jsonl", "w") as events:
+            for event in events_of(site, person.id):
+                events.write(json.dumps(event, ensure_ascii=False).encode() + b"\n")
+
+
+def _shot_files(store: Store, person: Person) -> Iterator[tuple[str, int]]:
+    for prefix, pending in (("", False), ("unapproved-", True)):
+        for number, shot_id in enumerate(store.shots_of(person.id, pending=pending), 1):
+            yield f"shots/{prefix}{number}.jpg", shot_id
+
+
+def _facts(site: Site, store: Store, person: Person) -> dict[str, object]:
+    spans = store.calendar().groups.get(person.terms.group or "")
+    return {
+        **summarise(person, site.settings.access, date.today()),
+        "hours": format_hours(spans) if spans else None,
+        "consents": [
+            {"text": consent.text, "time": local_iso(consent.time), "operator": consent.operator}
+            for consent in store.consents(person.id)
+        ],
+        "pin_set": list(map(local_iso, store.credentials.added_times(person.id, "pin"))),
+        "cards_added": list(map(local_iso, store.credentials.added_times(person.id, "card"))),
+    }

@@ -1,0 +1,61 @@
+"""A person's standing, as `list`, `access` and `export` show it."""
+
+from datetime import UTC, date, datetime
+from typing import TypedDict
+
+from gallery.store.records import Person
+from kiosk.core.settings import AccessSettings
+from kiosk.entry.rules import date_refusal
+
+
+class Summary(TypedDict):
+    """The keys of `kiosk list --json`."""
+
+    person: str
+    status: str
+    entry: str
+    shots: int
+    pending_shots: int
+    pin: bool
+    cards: int
+    group: str | None
+    valid_from: str | None
+    valid_until: str | None
+    last_seen: str | None
+    enrolled: str
+    person_id: str
+
+
+def summarise(person: Person, settings: AccessSettings, today: date) -> Summary:
+    terms = person.terms
+    status = "pending" if person.pending else terms.suspended or date_refusal(terms, today)
+    return {
+        "person": person.name,
+        "status": str(status or "active"),
+        "entry": terms.entry or settings.entry,
+        "shots": person.shots,
+        "pending_shots": person.pending_shots,
+        "pin": bool(person.pins),
+        "cards": person.cards,
+        "group": terms.group,
+        "valid_from": terms.valid_from.isoformat() if terms.valid_from else None,
+        "valid_until": terms.valid_until.isoformat() if terms.valid_until else None,
+        "last_seen": person.last_seen,
+        "enrolled": local_iso(person.enrolled_at),
+        "person_id": person.id,
+    }
+
+
+def local_iso(unix_time: float) -> str:
+    return datetime.fromtimestamp(int(unix_time), UTC).astimezone().isoformat()
+
+
+def ways_in(summary: Summary) -> str:
+    """What opens the door for them, in words."""
+    face = ["face"] if summary["shots"] else []
+    secrets = ["PIN"] * summary["pin"] + ["card"] * bool(summary["cards"])
+    if summary["entry"] == "either":
+        return " or ".join(face + secrets) or "nothing yet"
+    if not (face and secrets):
+        return f"nothing until they have {'a PIN or card' if face else 'a face enrolled'}"
+    return f"{'still face' if summary['entry'] == 'still' else 'face'} with {' or '.join(secrets)}"

@@ -1,1 +1,0 @@
-"""Timing the door on this device."""

@@ -1,0 +1,1 @@
+"""The `kiosk` command: it parses, calls an operation and prints."""

@@ -1,0 +1,112 @@
+"""What each stage between a frame and a decision costs, timed on drawn heads."""
+
+import time
+from collections.abc import Callable, Sequence
+from statistics import median
+
+import cv2
+import numpy as np
+
+from gallery.templates.describing import BLOCKS, FACE, describe
+from gallery.templates.head import face_on, relief
+from gallery.templates.members import Member, Templates
+from gallery.templates.shot import MEAN_LANDMARKS, SHOT_SIZE_PX
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.face import Face
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.finding.geometry import Image
+from kiosk.faces.recognition.evidence import CHECKPOINTS
+from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.faces.visit.examination import CheckedShot, judge_stills
+from matcher_cy.params import TUNED_STRINGS
+from matcher_cy.stringface import build_stringface
+from matcher_cy.texture import texture_of
+
+_LEFT, _TOP = 208, 128
+
+
+def drawn_heads(count: int) -> list[tuple[Image, Face]]:
+    """640×480 frames. The mottled skin gives about as many edges as a real face has."""
+    rng = np.random.default_rng(0)
+    head = 70 + relief()
+    for x in (72, 152):
+        cv2.ellipse(head, (x, 84), (15, 7), 0, 0, 360, 40, -1)
+        cv2.ellipse(head, (x, 68), (22, 8), 0, 180, 360, 60, 5)
+    cv2.ellipse(head, (112, 164), (34, 6), 0, 0, 360, 80, -1)
+    face = Face(MEAN_LANDMARKS + np.array([_LEFT, _TOP], np.float32))
+    frames = []
+    for _ in range(count):
+        frame = cv2.resize(rng.uniform(40, 200, (12, 16)).astype(np.float32), (640, 480))
+        mottle = cv2.resize(rng.normal(0, 6, (36, 36)), head.shape, interpolation=cv2.INTER_CUBIC)
+        frame[_TOP : _TOP + SHOT_SIZE_PX, _LEFT : _LEFT + SHOT_SIZE_PX] = head + mottle
+        colour = cv2.cvtColor(frame.astype(np.uint8), cv2.COLOR_GRAY2BGR)
+        frames.append((np.asarray(colour, np.uint8), face))
+    return frames
+
+
+FOUND_TO_DECISION = "found face to decision"
+FRAME_TO_DECISION = "frame to decision"
+LOOK_IN_A_VISIT = "each look of a visit"
+SHOTS_EACH = 6
+
+Work = Callable[[], object]
+Stills = Sequence[tuple[Image, Face]]
+
+
+def crowd(packed: Sequence[bytes], people: int) -> Templates:
+    """People made of random templates; searching them costs what real people cost."""
+    templates, rng = Templates(), np.random.default_rng(0)
+    for person in range(people):
+        shots = [packed[at] for at in rng.integers(len(packed), size=SHOTS_EACH)]
+        templates.put_member(str(person), Member(shots))
+    return templates
+
+
+def cpu_ms(work: Work) -> float:
+    started = time.thread_time()
+    work()
+    return 1000 * (time.thread_time() - started)
+
+
+def stages(finder: FaceFinder, recogniser: Recogniser, visit: Stills) -> dict[str, Work]:
+    """Each stage for a visit's first frame, with its input ready."""
+    image, face = visit[0]
+    shot = cut_shot(image, face)
+    crop, probe = face_on(shot), describe(shot)
+    shortlist = recogniser.shortlist(probe)
+    anchors = np.concatenate([recogniser.templates[each].anchors for each in shortlist])
+
+    def decide(stills: Stills) -> object:
+        return judge_stills(recogniser, ((i, finder.follow(i, f) or f) for i, f in stills))
+
+    return {
+        f"search the frame ({finder.name})": lambda: finder.search(image),
+        "refine landmarks": lambda: finder.follow(image, face),
+        "cut and check the shot": lambda: CheckedShot.of(image, face),
+        "turn it face-on": lambda: face_on(shot),
+        "Stringface": lambda: build_stringface(crop[FACE], TUNED_STRINGS.edges),
+        "DS+ blocks": lambda: BLOCKS.windows(texture_of(crop)),
+        "shortlist": lambda: recogniser.shortlist(probe),
+        "DS+ votes": lambda: BLOCKS.vote(probe.windows, anchors),
+        "shortlist, DS+ votes and ESM": lambda: recogniser.look(probe),
+        FOUND_TO_DECISION: lambda: decide(visit[:1]),
+        LOOK_IN_A_VISIT: lambda: decide(visit[: CHECKPOINTS[0]]),
+        FRAME_TO_DECISION: lambda: judge_stills(
+            recogniser, [(image, next(iter(finder.search(image)), face))]
+        ),
+    }
+
+
+def time_stages(
+    finder: FaceFinder,
+    recogniser: Recogniser,
+    visits: Sequence[Stills],
+    beside: dict[str, Work] | None = None,
+) -> dict[str, float]:
+    """Median milliseconds. Work given `beside` is timed in turn, so that it meets the same load."""
+    times: dict[str, list[float]] = {}
+    for visit in visits:
+        for name, work in (stages(finder, recogniser, visit) | (beside or {})).items():
+            looks = min(len(visit), CHECKPOINTS[0]) if name == LOOK_IN_A_VISIT else 1
+            times.setdefault(name, []).append(cpu_ms(work) / looks)
+    return {name: median(each) for name, each in times.items()}

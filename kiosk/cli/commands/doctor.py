@@ -1,0 +1,41 @@
+"""`kiosk doctor`."""
+
+import click
+
+from kiosk.core.site import Site, chosen_settings, pass_state
+from kiosk.core.text import json_line, printable
+from kiosk.reports.doctor.checks import CHECKS, examine
+from kiosk.reports.doctor.findings import Grade, SiteFacts
+
+_COLOURS = {Grade.OK: "green", Grade.WARN: "yellow", Grade.FAIL: "red"}
+
+
+@click.command()
+@click.option(
+    "--only",
+    type=click.Choice(list(CHECKS)),
+    multiple=True,
+    metavar="CHECK",
+    help=f"{', '.join(CHECKS)}. May be repeated.",
+)
+@click.option("--json", "as_json", is_flag=True, help="One JSON object a check.")
+@pass_state
+def command(site: Site, only: tuple[str, ...], as_json: bool) -> None:
+    """Check camera, light, pins, clock, disk and gallery, and say how to fix each.
+
+    It never moves the relay. Exits with status 1 if a check fails.
+    """
+    site_facts = SiteFacts(site, chosen_settings)
+    failed = False
+    for name in only or CHECKS:
+        finding = examine(site_facts, name)
+        failed = failed or finding.grade is Grade.FAIL
+        if as_json:
+            click.echo(json_line({"check": name, **vars(finding)}))
+            continue
+        grade = click.style(f"{finding.grade:<4}", fg=_COLOURS[finding.grade])
+        click.echo(f"{grade}  {name:<9} {printable(finding.found)}")
+        if finding.fix:
+            click.echo(f"{'':16}{finding.fix}")
+    if failed:
+        raise click.exceptions.Exit(1)

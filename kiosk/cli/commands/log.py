@@ -1,0 +1,186 @@
+"""`kiosk log`."""
+
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gallery.store import Store
+from kiosk.admin.audit import record_change
+from kiosk.cli.options import check_period, since_option, until_option
+from kiosk.core.errors import KioskError
+from kiosk.core.reasons import Reason
+from kiosk.core.site import Site, pass_site
+from kiosk.core.text import counted, printable
+from kiosk.log.event import Kind
+from kiosk.log.event_log import EventLog, LogError, set_aside
+from kiosk.log.formats import CsvPrinter, JsonPrinter, Printer, TablePrinter
+from kiosk.log.query import Filter, IdRange, follow, page_of, rows, span_of
+from kiosk.log.record import load_names, records
+
+PAGE_SIZE = 50
+FOLLOW_CONTEXT = 10
+
+_COUNT = click.IntRange(1, 10**9)
+
+
+def _codes(codes: type[Kind] | type[Reason]) -> click.Choice[str]:
+    return click.Choice([code.value for code in codes], case_sensitive=False)
+
+
+@click.command()
+@click.option("--person", metavar="NAME", help="One person's events, by name or ID.")
+@click.option("--near", is_flag=True, help="With --person: also refused faces most like theirs.")
+@click.option(
+    "--event",
+    "kinds",
+    type=_codes(Kind),
+    multiple=True,
+    metavar="EVENT",
+    help="granted, denied, alarm, fault... May be repeated.",
+)
+@click.option(
+    "--reason",
+    "reasons",
+    type=_codes(Reason),
+    multiple=True,
+    metavar="REASON",
+    help="no_match, too_dark, outside_hours... May be repeated.",
+)
+@since_option
+@until_option
+@click.option("-n", "--limit", type=_COUNT, metavar="N", help="Only the newest N events.")
+@click.option("--page", type=_COUNT, metavar="N", help="Page back: 1 is the newest.")
+@click.option("--all", "everything", is_flag=True, help="The whole table, not just one page.")
+@click.option("-f", "--follow", "following", is_flag=True, help="Keep printing new events.")
+@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@click.option("--csv", "as_csv", is_flag=True, help="CSV for a spreadsheet.")
+@click.option("--verify", "verifying", is_flag=True, help="Look for edited or missing events.")
+@click.option("--seal", metavar="SEAL", help="Verify against what an earlier --verify printed.")
+@click.option("--set-aside", "replacing", is_flag=True, help="Keep a damaged log; start a new one.")
+@pass_site
+def command(
+    site: Site, /, verifying: bool, seal: str | None, replacing: bool, **options: Any
+) -> None:
+    """Show who came in, who was refused and why, and what was changed.
+
+    The table shows the newest 50 events; --json and --csv give them all.
+
+    \b
+    kiosk log --since 'yesterday 18:00' --event granted
+    kiosk log --person Ada --near --event denied
+    kiosk log --since 30d --csv > door.csv
+    """
+    verifying = verifying or seal is not None
+    if (verifying or replacing) and (any(options.values()) or verifying == replacing):
+        raise click.UsageError("--verify and --set-aside act on the whole log. Give each alone.")
+    if verifying:
+        _verify(site.events_path, seal)
+    elif replacing:
+        _replace_damaged(site)
+    else:
+        _show(site, **options)
+
+
+def _show(
+    site: Site,
+    *,
+    limit: int | None,
+    page: int | None,
+    everything: bool,
+    following: bool,
+    as_json: bool,
+    as_csv: bool,
+    **filters: Any,
+) -> None:
+    if as_json and as_csv:
+        raise click.UsageError("Choose --json or --csv, not both.")
+    if everything and (limit or page):
+        raise click.UsageError("--all cannot go with --limit or --page.")
+    as_table = not (as_json or as_csv)
+    if not (limit or everything) and (as_table or page or following):
+        limit = FOLLOW_CONTEXT if following else PAGE_SIZE
+    with EventLog(site.events_path) as log:
+        wanted = _filter(site, log, **filters)
+        printer = _printer(as_json, as_csv)
+        seen_id = log.newest_id()
+        span, older = (
+            page_of(log, wanted, limit, page or 1) if limit else (span_of(log, wanted), False)
+        )
+        span = IdRange(span.first, min(span.last, seen_id))
+        printer.print(records(rows(log, wanted, span), load_names(site.gallery_path)))
+    sys.stdout.flush()
+    if following:
+        for new_rows in follow(site.events_path, wanted, seen_id):
+            printer.print(records(new_rows, load_names(site.gallery_path)))
+            sys.stdout.flush()
+    elif as_table and older:
+        click.echo(f"\nOlder events: add --page {(page or 1) + 1}, or --all.", err=True)
+    elif as_table and span.first > span.last:
+        click.echo("No events match." if seen_id else "Nothing has been logged yet.", err=True)
+
+
+def _filter(site: Site, log: EventLog, *, person: str | None, near: bool, **rest: Any) -> Filter:
+    check_period(rest["since"], rest["until"])
+    if person is None and near:
+        raise click.UsageError("--near needs --person.")
+    return Filter(None if person is None else _person_id(site, log, person), near, **rest)
+
+
+def _person_id(site: Site, log: EventLog, person: str) -> str:
+    """IDs are accepted too, since they are all that the journal shows."""
+    if person.isascii() and log.query(
+        "SELECT 1 FROM events WHERE person_id = ? LIMIT 1", (person,)
+    ):
+        return person
+    with Store(site.gallery_path) as store:
+        return store.require(person).id
+
+
+def _printer(as_json: bool, as_csv: bool) -> Printer:
+    if not as_csv:
+        return JsonPrinter(sys.stdout) if as_json else TablePrinter(sys.stdout)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    return CsvPrinter(sys.stdout)
+
+
+def _verify(path: Path, seal: str | None) -> None:
+    from tqdm import tqdm
+
+    from kiosk.log.verify import read_seal, verify
+
+    sealed = None if seal is None else read_seal(seal)
+    if not path.exists():
+        raise KioskError(f"There is no log at {path}: nothing has been logged, or it was deleted.")
+    with EventLog(path) as log:
+        total = sum(chain.length - chain.dropped for chain in log.chains().values())
+        with tqdm(total=total, unit=" events", delay=1, leave=False, disable=None) as bar:
+            findings = verify(log, sealed, bar.update)
+        log.check()
+    for problem in findings.problems:
+        click.echo(printable(f"{problem[0].upper()}{problem[1:]}."))
+    if findings.problem_count:
+        raise KioskError(f"The log has been altered: {counted(findings.problem_count, 'break')}.")
+    dropped = f"; retention has dropped {findings.dropped:,} older" if findings.dropped else ""
+    click.echo(f"The log is intact: {counted(findings.checked, 'event')} checked{dropped}.")
+    for series in findings.unsealed:
+        click.echo(f"The seal cannot vouch for the {series}: the events it covered are gone.")
+    click.echo("Keep this seal away from the kiosk, and give it to --seal next time:")
+    click.echo(findings.seal)
+
+
+def _replace_damaged(site: Site) -> None:
+    try:
+        with EventLog(site.events_path) as log:
+            log.check()
+    except LogError as error:
+        if error.reason is not Reason.LOG_DAMAGED:
+            raise
+    else:
+        raise KioskError("The log is not damaged, so it has been left where it is.")
+    kept = set_aside(site.events_path)
+    record_change(site, Kind.LOG_REPLACED, detail=f"the damaged log is {kept.name}")
+    click.echo(printable(f"Started a new log. The damaged one is kept as {kept}."))

@@ -1,0 +1,89 @@
+"""The `kiosk` command: finds subcommands by module name and loads only the one asked for."""
+
+import importlib
+import io
+import os
+import pkgutil
+import sqlite3
+import sys
+from typing import Any
+
+import click
+
+from gallery.errors import GalleryError
+from kiosk import __version__
+from kiosk.cli import commands
+from kiosk.core.errors import KioskError
+from kiosk.core.site import site_options
+from kiosk.core.text import printable
+
+INTERRUPTED_STATUS = 130
+
+# Read when the libraries load. The matrices here are too small to gain from threads, and no
+# thread should spin while idle. The commands report bad files and cameras in their own words.
+_LIBRARY_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER": "0",
+    "OPENCV_LOG_LEVEL": "SILENT",
+    "OPENCV_FFMPEG_LOGLEVEL": "-8",
+    "OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT": "2",
+    "LIBCAMERA_LOG_LEVELS": "*:ERROR",
+}
+
+
+class _Kiosk(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = (module.name for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(name.rstrip("_").replace("_", "-") for name in modules if name[0] != "_")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
+        command: click.Command = importlib.import_module(f"kiosk.cli.commands.{module}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        _prepare_process()
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # The reader, such as `head`, has what it wanted.
+            _discard_output()
+            ctx.exit(0)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(INTERRUPTED_STATUS)
+        except (KioskError, GalleryError, OSError, sqlite3.Error) as error:
+            lines = _describe(error).split("\n")
+            raise click.ClickException("\n".join(map(printable, lines))) from error
+        return result
+
+
+def _prepare_process() -> None:
+    for name, value in _LIBRARY_ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _discard_output() -> None:
+    """Python flushes stdout once more as it exits, and would complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, sqlite3.Error):
+        return f"The kiosk's data could not be used ({error}). `kiosk doctor` finds the cause."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+@click.group(cls=_Kiosk, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="kiosk %(version)s")
+@site_options
+def main() -> None:
+    """A face-recognition door kiosk. Start with `kiosk demo`."""

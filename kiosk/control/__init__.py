@@ -1,1 +1,0 @@
-"""The local socket through which commands reach the running daemon."""

@@ -1,0 +1,61 @@
+"""What both ends of the control socket agree on.
+
+A client sends one JSON line: `command`, `operator` and `args`. The daemon answers with one JSON
+line a message, then hangs up. A message with the key `error` ends the exchange as a failure.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from kiosk.core.reasons import Reason
+
+Message = dict[str, Any]
+
+_MAX_ADDRESS_BYTES = 100
+
+
+def encode(message: Message) -> bytes:
+    return json.dumps(message).encode() + b"\n"
+
+
+@contextmanager
+def socket_address(path: Path) -> Iterator[str]:
+    """A name for `path` that fits the kernel's short limit on socket addresses."""
+    if len(os.fsencode(path)) <= _MAX_ADDRESS_BYTES:
+        yield str(path)
+        return
+    folder_fd = os.open(path.parent, os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{folder_fd}/{path.name}"
+    finally:
+        os.close(folder_fd)
+
+
+class Status(msgspec.Struct, frozen=True, kw_only=True):
+    pid: int
+    uptime_s: float
+    source: str | None
+    frames: int
+    brightness: int | None
+    """Of the newest frame, from 0 to 255."""
+    replayed: bool
+    detector: str
+    liveness: bool
+    people: int
+    relay: bool
+    """False while the relay is only simulated."""
+    unlocked: bool
+    door_open: bool | None
+    """None with no door contact."""
+    lockdown: bool
+    face_pause_s: float
+    enrolment: str | None
+    clock: str
+    alarms: list[Reason]
+    faults: list[Reason]

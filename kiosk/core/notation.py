@@ -1,0 +1,126 @@
+"""Hours, dates and holidays as owners type them, and back again."""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import groupby
+
+from gallery.store.calendar import HOLIDAY, MINUTES_A_DAY, Holiday, Hours
+from kiosk.core.errors import KioskError
+
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "holidays")
+_SETS_OF_DAYS = {"daily": range(7), "weekdays": range(5), "weekends": range(5, 7)}
+_EXAMPLE = "Write hours like 'mon-fri 08:00-18:00' 'sat,holiday 22:00-02:00'."
+_TIME = re.compile(r"([0-9]{1,2})(?:[:.]([0-9]{2}))?(am|pm)?")
+_LEAP_YEAR = 2000  # stands for every year in a yearly holiday
+
+
+def parse_hours(text: str) -> list[Hours]:
+    """Days followed by one or more ranges of time, any number of times over."""
+    text = re.sub(r"\s*(?:[-–—]|\bto\b)\s*", "-", text.lower())
+    words = re.findall(r"[^\s,;]+", re.sub(r"\s+(?=[ap]m\b)", "", text))
+    runs = [list(run) for _, run in groupby(words, lambda word: word[0].isdigit())]
+    if not runs or len(runs) % 2 or runs[0][0][0].isdigit():
+        raise KioskError(f"Hours need days and then times. {_EXAMPLE}")
+    spans = {
+        (day, *_parse_times(times))
+        for day_words, time_words in zip(runs[::2], runs[1::2], strict=True)
+        for word in day_words
+        for day in _parse_days(word)
+        for times in time_words
+    }
+    return [Hours(*span) for span in sorted(spans)]
+
+
+def format_hours(spans: Sequence[Hours]) -> str:
+    """The shortest form that `parse_hours` reads back."""
+    days_by_times: dict[str, list[int]] = {}
+    for day, same_day in groupby(spans, lambda span: span.day):
+        days_by_times.setdefault(",".join(map(_format_times, same_day)), []).append(day)
+    return "; ".join(f"{','.join(_day_runs(days))} {t}" for t, days in days_by_times.items())
+
+
+def parse_date(text: str) -> date:
+    """Year first only, since 01/02/2030 means different days in different countries."""
+    found = re.fullmatch(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})", text.strip())
+    if not found:
+        raise KioskError(f"Write the date {text!r} as year-month-day, such as 2030-12-31.")
+    try:
+        return date(*map(int, found.groups()))
+    except ValueError:
+        raise KioskError(f"There is no such date as {text!r} (year-month-day).") from None
+
+
+def parse_holiday(text: str, yearly: bool) -> Holiday:
+    """A date, or two with `..` between them."""
+    first_text, _, last_text = text.partition("..")
+    first, last = parse_date(first_text), parse_date(last_text or first_text)
+    if not 0 <= (last - first).days < 365:
+        raise KioskError(f"The holiday {text!r} must end after it starts, and within a year.")
+    if yearly:
+        first, last = first.replace(year=_LEAP_YEAR), last.replace(year=_LEAP_YEAR)
+    return Holiday(first, last, yearly)
+
+
+def format_holiday(holiday: Holiday) -> str:
+    ends = dict.fromkeys((holiday.first, holiday.last))
+    if holiday.yearly:
+        return " to ".join(f"{end.day} {end:%B}" for end in ends) + " every year"
+    return "..".join(map(str, ends))
+
+
+def _parse_days(word: str) -> Sequence[int]:
+    for name, days in _SETS_OF_DAYS.items():
+        if word in (name, name.removesuffix("s")):
+            return days
+    first_word, _, last_word = word.partition("-")
+    first, last = _parse_day(first_word), _parse_day(last_word or first_word)
+    if first == last:
+        return [first]
+    if HOLIDAY in (first, last):
+        raise KioskError(f"Holidays cannot be part of the range {word!r}. {_EXAMPLE}")
+    return [(first + step) % 7 for step in range((last - first) % 7 + 1)]
+
+
+def _parse_day(word: str) -> int:
+    days = [day for day, name in enumerate(_DAYS) if len(word) > 1 and name.startswith(word)]
+    if not days:
+        raise KioskError(f"{word!r} is not a day. {_EXAMPLE}")
+    return days[0]
+
+
+def _parse_times(word: str) -> tuple[int, int]:
+    ends = [_TIME.fullmatch(end) for end in word.split("-")]
+    if len(ends) != 2 or not ends[0] or not ends[1]:
+        raise KioskError(f"{word!r} is not a range of times. {_EXAMPLE}")
+    start, end = _minutes(ends[0]), _minutes(ends[1])
+    if start in (end, MINUTES_A_DAY):
+        raise KioskError(f"{word!r} is unclear. A whole day is 00:00-24:00.")
+    # Read as 24-hour times, "9-5" would open the door all night and "1-5pm" from before dawn.
+    twelve_hour = end < start <= 12 * 60 + 59 and end >= 60 and ends[1][1][0] != "0"
+    if bool(ends[0][3]) != bool(ends[1][3]) or (twelve_hour and not ends[1][3]):
+        raise KioskError(f"{word!r} is unclear. Use 24-hour times (09:00-17:00) or 9am-5pm.")
+    return start, end if end > start else end + MINUTES_A_DAY
+
+
+def _minutes(time: re.Match[str]) -> int:
+    hour, minute, half = int(time[1]), int(time[2] or 0), time[3]
+    if minute > 59 or hour * 60 + minute > MINUTES_A_DAY or (half and not 1 <= hour <= 12):
+        raise KioskError(f"There is no such time as {time[0]!r}.")
+    if half:
+        hour = hour % 12 + (12 if half == "pm" else 0)
+    return hour * 60 + minute
+
+
+def _format_times(span: Hours) -> str:
+    end = span.end - MINUTES_A_DAY if span.end > MINUTES_A_DAY else span.end
+    return "-".join(f"{minutes // 60:02}:{minutes % 60:02}" for minutes in (span.start, end))
+
+
+def _day_runs(days: list[int]) -> Iterator[str]:
+    week = [day for day in days if day != HOLIDAY]
+    for _, pairs in groupby(enumerate(week), lambda pair: pair[1] - pair[0]):
+        run = [_DAYS[day][:3] for _, day in pairs]
+        yield run[0] if len(run) == 1 else f"{run[0]}-{run[-1]}"
+    if HOLIDAY in days:
+        yield "holiday"

@@ -1,0 +1,41 @@
+"""Writing personal data to a file outside the state folder."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from gallery.files import move_durably
+from kiosk.core.errors import KioskError
+
+
+def check_output(path: Path, state_dir: Path, overwrite: bool) -> None:
+    """Raise if `path` is no place for it. Call this before any slow work."""
+    if path.resolve().is_relative_to(state_dir.resolve()):
+        raise KioskError(
+            "Choose a file outside the state folder: erasure could not reach it there."
+        )
+    if not path.parent.is_dir():
+        raise KioskError(f"There is no folder {path.parent}.")
+    if not os.access(path.parent, os.W_OK):
+        raise KioskError(f"Cannot write in {path.parent}.")
+    if path.exists() and not path.is_file():
+        raise KioskError(f"{path} is not a file. Give the name of the file to write.")
+    if path.exists() and not overwrite:
+        raise KioskError(f"{path} exists. Choose another name, or add --force to replace it.")
+
+
+@contextmanager
+def private_output(path: Path) -> Iterator[BinaryIO]:
+    """The file appears only when whole, and only whoever ran the command can read it."""
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".kiosk-")
+    try:
+        with os.fdopen(descriptor, "wb") as draft:
+            with suppress(KeyError, OSError):  # not under sudo, or a stick without owners
+                os.fchown(descriptor, int(os.environ["SUDO_UID"]), int(os.environ["SUDO_GID"]))
+            yield draft
+        move_durably(Path(name), path)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -1,0 +1,126 @@
+"""Every setting, with its default and its limits."""
+
+import shlex
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+Days = Annotated[int, Meta(ge=7, le=36_500)]
+
+
+class AccessSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    entry: Literal["either", "both"] = "either"
+    second_step_s: Annotated[float, Meta(ge=3, le=120)] = 20.0
+    battery_clock: bool = False
+
+
+class KeypadSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    pin_device: str | None = None
+    card_device: str | None = None
+    max_tries: Annotated[int, Meta(ge=1, le=10)] = 5
+    lockout_s: Annotated[float, Meta(ge=10, le=3600)] = 60.0
+
+
+class PrivacySettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """`off`, which YAML reads as false, switches either rule off."""
+
+    suspend_after_days: Days | bool | None = 365
+    erase_after_days: Days | bool | None = False
+
+    def __post_init__(self) -> None:
+        for name in self.__struct_fields__:
+            if getattr(self, name) is True:
+                raise ValueError(f"{name} needs a number of days, or off")
+
+
+class LogSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How long events are kept, and how many of each series (entries, refusals and so on)."""
+
+    keep_days: Annotated[int, msgspec.Meta(ge=1, le=36_500)] = 365
+    max_events: Annotated[int, msgspec.Meta(ge=1_000, le=100_000_000)] = 1_000_000
+
+
+Gpio = Annotated[int, Meta(ge=0, le=53)]
+Pixels = Annotated[int, Meta(ge=120, le=4096)]
+
+
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class CameraSettings(Section, frozen=True):
+    source: str | int = "auto"
+    width: Pixels = 640
+    height: Pixels = 480
+    fps: Annotated[int, Meta(ge=5, le=60)] = 15
+    rotate: Literal[0, 90, 180, 270] = 0
+
+
+class Pin(Section, frozen=True):
+    gpio: Gpio
+    active: Literal["high", "low"]
+
+
+class PinSettings(Section, frozen=True):
+    """A bare number means the usual wiring. The relay has none: a guess could unlock the door."""
+
+    chip: str | None = None
+    relay: Pin | None = None
+    green: Gpio | Pin | None = None
+    red: Gpio | Pin | None = None
+    buzzer: Gpio | Pin | None = None
+    exit_button: Gpio | Pin | None = None
+    scan_button: Gpio | Pin | None = None
+    door_contact: Gpio | Pin | None = None
+    tamper: Gpio | Pin | None = None
+
+    def __post_init__(self) -> None:
+        users: dict[int, str] = {}
+        for role, pin in self.wired().items():
+            if users.setdefault(pin.gpio, role) != role:
+                raise ValueError(
+                    f"{users[pin.gpio]} and {role} both use GPIO {pin.gpio}; give each its own"
+                )
+
+    def wired(self) -> dict[str, Pin]:
+        """The pins that are set, by role."""
+        pins = {}
+        for role in self.__struct_fields__:
+            pin = getattr(self, role)
+            if isinstance(pin, int):
+                pins[role] = Pin(gpio=pin, active="low" if role.endswith("button") else "high")
+            elif isinstance(pin, Pin):
+                pins[role] = pin
+        return pins
+
+
+class DoorSettings(Section, frozen=True):
+    unlock_s: Annotated[float, Meta(ge=0.1, le=120)] = 5.0
+    held_open_s: Annotated[float, Meta(ge=1, le=86400)] = 30.0
+    press_to_scan: bool = False
+    scan_s: Annotated[float, Meta(ge=1, le=120)] = 10.0
+    forced_open_alarm: bool = True
+    alarm_command: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            shlex.split(self.alarm_command or "")
+        except ValueError as error:
+            raise ValueError(f"alarm_command cannot be split into words: {error}") from error
+
+
+class Settings(Section, frozen=True):
+    liveness: bool = True
+    detector_model: str | None = None
+    camera: CameraSettings = field(default_factory=CameraSettings)
+    door: DoorSettings = field(default_factory=DoorSettings)
+    pins: PinSettings = field(default_factory=PinSettings)
+    access: AccessSettings = field(default_factory=AccessSettings)
+    keypad: KeypadSettings = field(default_factory=KeypadSettings)
+    privacy: PrivacySettings = field(default_factory=PrivacySettings)
+    log: LogSettings = field(default_factory=LogSettings)
+
+    def __post_init__(self) -> None:
+        if self.door.press_to_scan and self.pins.scan_button is None:
+            raise ValueError("door.press_to_scan needs a button: set pins.scan_button")

@@ -1,0 +1,173 @@
+"""Reads the settings file, and says exactly what is wrong with one that will not do."""
+
+import difflib
+import re
+import reprlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import yaml
+from msgspec import ValidationError, inspect
+
+from kiosk.core.errors import KioskError
+from kiosk.core.settings import Settings
+
+MAX_BYTES = 100_000
+
+
+class _Loader(yaml.SafeLoader):
+    """YAML without its traps: repeated keys, octal 017, sexagesimal 1:30."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                problem = f"`{key.value}` is set twice; keep one"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
+
+    def construct_decimal(self, node: yaml.ScalarNode) -> int | str:
+        return int(node.value) if re.fullmatch(r"[-+]?\d{1,18}", node.value) else str(node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_decimal)
+
+
+def read_settings(path: Path) -> Settings:
+    document = _parse(path)
+    try:
+        settings = msgspec.convert(document, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise KioskError(f"{path}: {advise(error, document)}") from error
+    if settings.detector_model is None:
+        return settings
+    # The service runs in /, so a relative name can only sensibly mean "beside this file".
+    model = Path(settings.detector_model).expanduser()
+    if not model.exists():
+        model = path.parent / model
+    return msgspec.structs.replace(settings, detector_model=str(model.absolute()))
+
+
+def _parse(path: Path) -> object:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise KioskError(f"Cannot read the settings file {path}: {error.strerror}.") from error
+    if len(content) > MAX_BYTES:
+        raise KioskError(f"{path} is over {MAX_BYTES // 1000} kB, too large to be the settings.")
+    try:
+        document = yaml.load(content, _Loader)
+    except yaml.MarkedYAMLError as error:
+        raise KioskError(_describe_syntax(path, error)) from error
+    except yaml.YAMLError as error:
+        raise KioskError(f"{path} is not plain text. Save it as UTF-8.") from error
+    except (ValueError, RecursionError) as error:
+        raise KioskError(f"{path} holds a value that YAML cannot read: {error}") from error
+    return {} if document is None else _without_empty_headings(document)
+
+
+def _without_empty_headings(document: object) -> object:
+    """A heading whose lines are all commented out has no value, and means the defaults."""
+    if not isinstance(document, dict):
+        return document
+    headings = Settings.__struct_fields__
+    return {
+        key: value for key, value in document.items() if value is not None or key not in headings
+    }
+
+
+def _describe_syntax(path: Path, error: yaml.MarkedYAMLError) -> str:
+    line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+    problem = error.problem or ""
+    if "'\\t'" in problem:
+        problem = "YAML does not allow tabs; use spaces"
+    elif error.context or "not allowed" in problem:
+        problem += ". Write each setting as `name: value`, indented evenly under its heading"
+    return f"{path}{line}: {problem}."
+
+
+_RELAY_EXAMPLE = "{gpio: 17, active: high} or {gpio: 17, active: low}"
+
+
+def advise(error: ValidationError, document: object) -> str:
+    problem, _, location = str(error).partition(" - at `$")
+    name = location.strip(".`")
+    known = dict(_settings_under(inspect.type_info(Settings), ""))
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+        return _advise_unknown(name, unknown[1], list(known))
+    if not isinstance(document, dict):
+        return "write each setting as `name: value`, with a space after the colon."
+    if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
+        child = f"{name}.{missing[1]}"
+        return f"`{child}` is missing. It must be {_expected(known[child])}."
+    if error.__cause__ is not None or name not in known:
+        return f"{name}: {problem}." if name else f"{problem}."
+    expected = _RELAY_EXAMPLE if name == "pins.relay" else _expected(known[name])
+    value = _value_at(document, name)
+    return (
+        f"`{name}` is {'empty' if value is None else reprlib.repr(value)}, but must be {expected}."
+    )
+
+
+def _settings_under(kind: inspect.Type, prefix: str) -> Iterator[tuple[str, inspect.Type]]:
+    if isinstance(kind, inspect.Metadata):
+        yield from _settings_under(kind.type, prefix)
+    elif isinstance(kind, inspect.UnionType):
+        for member in kind.types:
+            yield from _settings_under(member, prefix)
+    elif isinstance(kind, inspect.StructType):
+        for field in kind.fields:
+            yield prefix + field.encode_name, field.type
+            yield from _settings_under(field.type, f"{prefix}{field.encode_name}.")
+
+
+def _advise_unknown(section: str, key: str, known: list[str]) -> str:
+    prefix = f"{section}." if section else ""
+    siblings = [name.rpartition(".")[2] for name in known if name.rpartition(".")[0] == section]
+    elsewhere = [name for name in known if name.rpartition(".")[2] == key or name == key]
+    opening = f"`{prefix}{key}` is not a setting."
+    if elsewhere:
+        heading, _, leaf = elsewhere[0].rpartition(".")
+        place = f"indented under `{heading}:`" if heading else "at the start of a line"
+        return f"{opening} `{leaf}` belongs {place}."
+    if close := difflib.get_close_matches(key.lower(), siblings, n=1):
+        return f"{opening} Did you mean `{prefix}{close[0]}`?"
+    return f"{opening} The settings here are {', '.join(siblings)}."
+
+
+def _value_at(document: Any, name: str) -> object:
+    for key in name.split("."):
+        document = document[key]
+    return document
+
+
+def _expected(kind: inspect.Type) -> str:
+    match kind:
+        case inspect.Metadata():
+            return _expected(kind.type)
+        case inspect.UnionType():
+            members = (member for member in kind.types if not isinstance(member, inspect.NoneType))
+            return " or ".join(map(_expected, members))
+        case inspect.BoolType():
+            return "on or off, without quotes"
+        case inspect.IntType():
+            return "a whole number" + _limits(kind)
+        case inspect.FloatType():
+            return "a number" + _limits(kind)
+        case inspect.LiteralType():
+            return "one of " + ", ".join(map(str, kind.values))
+        case inspect.StructType():
+            return "a heading over " + ", ".join(field.encode_name for field in kind.fields)
+        case inspect.CollectionType():
+            return "a list"
+        case _:
+            return "text"
+
+
+def _limits(kind: inspect.IntType | inspect.FloatType) -> str:
+    bounds = {"from": kind.ge, "above": kind.gt, "up to": kind.le, "below": kind.lt}
+    return "".join(f" {word} {bound:g}" for word, bound in bounds.items() if bound is not None)

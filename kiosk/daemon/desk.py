@@ -1,0 +1,180 @@
+"""Enrolment inside the daemon: lends its camera to a terminal, or to the button at the door."""
+
+import threading
+import time
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import msgspec
+
+from gallery.store.names import name_key
+from gallery.store.records import PackedShot
+from kiosk.admin.enrolment.guide import Guide
+from kiosk.admin.enrolment.poses import Cue
+from kiosk.admin.enrolment.progress import Progress
+from kiosk.admin.enrolment.request import Enrolment
+from kiosk.core.control import Message
+from kiosk.core.errors import KioskError
+from kiosk.core.text import counted
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.hardware.cameras.camera import Frame
+
+CAMERA_LIMIT_S = 8.0
+# The person is still looking at the camera when it ends, and has not asked to come in.
+AFTERMATH_S = 3.0
+# Only by being sent something does the socket's handler learn that its client has gone.
+_HEARTBEAT_S = 0.25
+_NO_PICTURES = "The camera sends no pictures. Run `kiosk doctor`."
+
+
+class Keeper(Protocol):
+    """Stores and logs what becomes of armed enrolments. It never keeps the frame loop waiting."""
+
+    def armed(self, request: Enrolment, minutes: int) -> None: ...
+    def taken(self, request: Enrolment, shots: list[PackedShot]) -> None: ...
+    def failed(self, operator: str, cause: str) -> None: ...
+
+
+@dataclass
+class _Session:
+    guide: Guide
+    last_frame_s: float
+    request: Enrolment | None  # None while a terminal is watching, which stores the shots itself
+    progress: Progress = Progress("Waiting for the camera.")  # noqa: RUF009 (it is frozen)
+
+
+@dataclass(frozen=True)
+class _Armed:
+    request: Enrolment
+    until_s: float
+
+
+class EnrolmentDesk:
+    """`step` belongs to the frame loop; any thread may call the rest."""
+
+    def __init__(
+        self,
+        finder: FaceFinder,
+        show: Callable[[Cue], None],
+        keep: Keeper,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._finder = finder
+        self._show = show
+        self._keep = keep
+        self._clock = clock
+        self._changed = threading.Condition()
+        self._session: _Session | None = None
+        self._armed: _Armed | None = None
+        self._ended_s: float | None = None
+
+    def step(self, frame: Frame | None) -> bool:
+        """Whether enrolment has the camera, in which case the door must not use this frame."""
+        with self._changed:
+            self._lapse()
+            if session := self._session:
+                self._advance(session, frame)
+                return True
+            return self._ended_s is not None and self._clock() - self._ended_s < AFTERMATH_S
+
+    def capture(self) -> Generator[Message, None, None]:
+        """Guide whoever is at the camera, reporting progress. Closing the generator cancels it."""
+        with self._changed:
+            session = self._begin(None)
+        try:
+            while True:
+                with self._changed:
+                    if self._session is session and not self._changed.wait(_HEARTBEAT_S):
+                        self._advance(session, None)
+                    progress = session.progress
+                yield msgspec.to_builtins(progress)
+                if progress.is_last:
+                    return
+        finally:
+            with self._changed:
+                self._cancel(session)
+
+    def arm(self, request: Any, minutes: int) -> Message:
+        wanted = msgspec.convert(request, Enrolment)
+        with self._changed:
+            self._lapse()
+            if self._armed and name_key(self._armed.request.name) != name_key(wanted.name):
+                raise KioskError(
+                    f"An enrolment is already armed for {self._armed.request.name!r}. Wait for "
+                    "it, or cancel it with `kiosk enroll NAME --disarm`."
+                )
+            self._armed = _Armed(wanted, self._clock() + 60 * minutes)
+            self._keep.armed(wanted, minutes)
+        return {}
+
+    def disarm(self, name: str, operator: str) -> Message:
+        with self._changed:
+            self._lapse()
+            if not self._armed:
+                raise KioskError("No enrolment is armed.")
+            if name_key(self._armed.request.name) != name_key(name):
+                raise KioskError(f"The enrolment is armed for {self._armed.request.name!r}.")
+            self._armed = None
+            if self._session and self._session.request:
+                self._cancel(self._session)
+            self._keep.failed(operator, "Disarmed.")
+        return {}
+
+    def button_pressed(self) -> bool:
+        """Start the armed enrolment, if any. True if enrolment has taken the press."""
+        with self._changed:
+            self._lapse()
+            if self._armed and not self._session:
+                self._begin(self._armed.request)
+            return self._session is not None
+
+    def status(self) -> str | None:
+        with self._changed:
+            self._lapse()
+            if self._session:
+                return "under way"
+            if self._armed:
+                minutes = max(1, round((self._armed.until_s - self._clock()) / 60))
+                return f"armed for {counted(minutes, 'more minute')}"
+            return None
+
+    def _begin(self, request: Enrolment | None) -> _Session:
+        if self._session:
+            raise KioskError("Another enrolment is using the camera. Try again in a moment.")
+        self._session = _Session(Guide(self._finder, self._show), self._clock(), request)
+        return self._session
+
+    def _advance(self, session: _Session, frame: Frame | None) -> None:
+        if self._session is not session:
+            return
+        if frame:
+            session.last_frame_s = self._clock()
+            session.progress = session.guide.step(frame)
+        elif self._clock() - session.last_frame_s > CAMERA_LIMIT_S:
+            session.progress = session.guide.fail(_NO_PICTURES)
+        else:
+            return
+        self._changed.notify_all()
+        if session.progress.is_last:
+            self._session, self._ended_s = None, self._clock()
+            if session.request:
+                self._hand_over(session.request, session.progress)
+
+    def _hand_over(self, request: Enrolment, end: Progress) -> None:
+        if end.failure:  # it stays armed, for another try
+            self._keep.failed(request.consent.operator, end.failure)
+        else:
+            self._armed = None
+            self._keep.taken(request, end.shots)
+
+    def _cancel(self, session: _Session) -> None:
+        if self._session is session:
+            self._session, self._ended_s = None, self._clock()
+            self._show(Cue.OFF)
+
+    def _lapse(self) -> None:
+        under_way = self._session and self._session.request
+        if self._armed and not under_way and self._clock() >= self._armed.until_s:
+            self._keep.failed(self._armed.request.consent.operator, "Not completed in time.")
+            self._armed = None

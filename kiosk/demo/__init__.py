@@ -1,1 +1,0 @@
-"""The demonstration: sample people and staged visits."""

@@ -1,1 +1,0 @@
-"""The door's hardware: relay, lights, buzzer, buttons and switches."""

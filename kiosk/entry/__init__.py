@@ -1,0 +1,1 @@
+"""May this visitor enter now?"""

@@ -1,1 +1,0 @@
-"""The event log: what happened at the door, and who changed what."""

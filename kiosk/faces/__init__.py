@@ -1,0 +1,1 @@
+"""Frames in, recognised live visitors out."""

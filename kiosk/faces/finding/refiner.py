@@ -1,0 +1,90 @@
+"""Moves rough landmarks onto the face, and judges whether there is a face under them.
+
+Each stage cuts a small upright window at the current guess and regresses the landmarks from its
+gradient histograms. `benchmarks/fit_refiner.py` fits the weights.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiosk.faces.finding._network import histograms, layer
+from kiosk.faces.finding.face import Face
+from kiosk.faces.finding.geometry import Image, Points, Region, Similarity, as_landmarks
+
+
+class Window(NamedTuple):
+    """A square round a face. Poses here place a face whose eyes are one unit apart."""
+
+    side_px: int
+    eye_distance_px: float
+
+    def place(self, pose: Similarity) -> Similarity:
+        factor = pose.factor / self.eye_distance_px
+        return Similarity(factor, pose.shift - factor * (self.side_px - 1) * (0.5 + 0.5j))
+
+    def read(self, region: Region, pose: Similarity) -> NDArray[np.float32]:
+        return histograms(region.sample(self.place(pose), self.side_px))
+
+
+WINDOWS = {
+    "coarse": Window(48, 16),
+    "middle": Window(48, 21),
+    "fine": Window(64, 32),
+    "judge": Window(40, 18),
+}
+FROM_AFAR = ("coarse", "middle", "fine")
+FROM_NEAR = ("middle", "fine", "fine")
+
+
+def region_round(image: Image, pose: Similarity) -> Region:
+    """Enough of the picture for every window, smoothed for the finest."""
+    fine = WINDOWS["fine"]
+    return Region(image, fine.place(pose), fine.side_px, slack=1.6)
+
+
+class Refiner:
+    def __init__(self, weights: Mapping[str, NDArray[np.float32]]) -> None:
+        self._weights = weights
+        self.mean_shape: Points = weights["mean_shape"].view(np.complex64)
+
+    def pose_of(self, points: Points) -> Similarity:
+        return Similarity.fit(self.mean_shape, points)
+
+    def refine(self, image: Image, guess: Points, stages: tuple[str, ...] = FROM_AFAR) -> Face:
+        pose = self.pose_of(guess)
+        region = region_round(image, pose)
+        points = self.settle(region, pose, stages)
+        seen = WINDOWS["judge"].read(region, self.pose_of(points))
+        log_odds = float(self._run("judge", seen)[0])
+        return Face(as_landmarks(points), log_odds, self._appearance(seen))
+
+    def settle(self, region: Region, pose: Similarity, stages: tuple[str, ...]) -> Points:
+        points = self._step(stages[0], region, pose)
+        for stage in stages[1:]:
+            points = self._step(stage, region, self.pose_of(points))
+        return points
+
+    def _step(self, stage: str, region: Region, pose: Similarity) -> Points:
+        offsets = self._run(stage, WINDOWS[stage].read(region, pose))
+        return pose.to_picture(self.mean_shape + offsets.view(np.complex64))
+
+    def _run(self, stage: str, seen: NDArray[np.float32]) -> NDArray[np.float32]:
+        hidden = layer(seen, self._weights[f"{stage}_hidden"])
+        return layer(np.maximum(hidden, 0), self._weights[f"{stage}_output"])
+
+    def _appearance(self, seen: NDArray[np.float32]) -> NDArray[np.float32]:
+        own: NDArray[np.float32] = seen - self._weights["mean_appearance"]
+        own -= own.mean()
+        own /= np.linalg.norm(own)
+        return own
+
+
+@cache
+def shipped_refiner() -> Refiner:
+    with files(__package__).joinpath("refiner.npz").open("rb") as file, np.load(file) as stored:
+        return Refiner({name: stored[name].astype(np.float32) for name in stored.files})

@@ -1,0 +1,1 @@
+"""From shots to a name or a refusal."""

@@ -1,0 +1,54 @@
+"""Plays back a video or a folder of frames on its own clock, dropping nothing."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import cast
+
+import cv2
+
+from kiosk.core.errors import KioskError
+from kiosk.hardware.cameras.camera import Frame, Image
+
+FOLDER_FPS = 15.0
+_PLAUSIBLE_FPS = (1.0, 240.0)
+
+
+def replay_frames(path: Path) -> Iterator[Frame]:
+    """Every frame of a video or folder. Raises `KioskError` if there is none."""
+    if not path.exists():
+        raise KioskError(f"{path} does not exist.")
+    return _folder_frames(path) if path.is_dir() else _video_frames(path)
+
+
+def _folder_frames(folder: Path) -> Iterator[Frame]:
+    # Pillow is loaded only here, so that a daemon on a camera starts without it.
+    from kiosk.faces.photos import list_photos, read_photo
+
+    photos = list_photos(folder)
+    if not photos:
+        raise KioskError(f"{folder} holds no pictures.")
+    for index, photo in enumerate(photos):
+        image = read_photo(photo)
+        if image.ndim == 2:
+            image = cast(Image, cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
+        yield Frame(image, index / FOLDER_FPS)
+
+
+def _video_frames(path: Path) -> Iterator[Frame]:
+    # By descriptor, because FFmpeg reads some names as patterns or addresses.
+    with path.open("rb") as file:
+        capture = cv2.VideoCapture(f"/dev/fd/{file.fileno()}", cv2.CAP_FFMPEG)
+        try:
+            fps = capture.get(cv2.CAP_PROP_FPS)
+            if not _PLAUSIBLE_FPS[0] <= fps <= _PLAUSIBLE_FPS[1]:
+                fps = FOLDER_FPS
+            for index in itertools.count():
+                got_frame, image = capture.read()
+                if not got_frame:
+                    break
+                yield Frame(cast(Image, image), index / fps)
+        finally:
+            capture.release()
+    if index == 0:
+        raise KioskError(f"{path} is not a video that can be read.")

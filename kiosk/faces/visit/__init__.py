@@ -1,0 +1,1 @@
+"""Following faces over frames, to one end for each visit."""

@@ -1,0 +1,46 @@
+"""Which frames of a visit are worth one of its few looks."""
+
+import math
+from collections import deque
+
+from kiosk.faces.finding.face import Face
+from kiosk.faces.finding.quality import size_px, yaw_degrees
+
+# Neighbouring frames say the same thing twice. The first looks come quickly, for a member's sake.
+_QUICK_LOOKS = 3
+_QUICK_GAP_S = 0.11
+_LATER_GAP_S = 0.25
+# While a better view is likely to come, looks are saved for it.
+_APPROACHING_GAP_S = 0.8
+_TURNED_GAP_S = 0.4
+_TURNED_DEGREES = 20
+_NEAR_PX = 60
+_APPROACH_WINDOW_S = 0.5
+_APPROACH_GROWTH = 1.05
+
+
+class Pacing:
+    def __init__(self) -> None:
+        self.looks = 0
+        self._looked_s = -math.inf
+        self._sizes: deque[tuple[float, float]] = deque()
+
+    def wants(self, face: Face, time_s: float) -> bool:
+        """Call with every frame."""
+        if self._is_approaching(size_px(face), time_s):
+            gap_s = _APPROACHING_GAP_S
+        elif abs(yaw_degrees(face)) > _TURNED_DEGREES:
+            gap_s = _TURNED_GAP_S
+        else:
+            gap_s = _QUICK_GAP_S if self.looks < _QUICK_LOOKS else _LATER_GAP_S
+        return time_s - self._looked_s >= gap_s
+
+    def looked(self, time_s: float) -> None:
+        self.looks += 1
+        self._looked_s = time_s
+
+    def _is_approaching(self, size: float, time_s: float) -> bool:
+        self._sizes.append((time_s, size))
+        while time_s - self._sizes[0][0] > _APPROACH_WINDOW_S:
+            self._sizes.popleft()
+        return self._sizes[0][1] * _APPROACH_GROWTH < size < _NEAR_PX

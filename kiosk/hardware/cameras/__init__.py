@@ -1,0 +1,1 @@
+"""Cameras, kept delivering frames."""

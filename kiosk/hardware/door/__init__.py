@@ -1,0 +1,1 @@
+"""The relay, lights, buzzer, buttons and switches."""

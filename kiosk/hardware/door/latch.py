@@ -1,0 +1,67 @@
+"""When the lock is open and which alarms stand. No hardware and no clock of its own."""
+
+import math
+from collections.abc import Mapping
+
+from kiosk.core.reasons import Reason
+from kiosk.core.settings import DoorSettings
+from kiosk.hardware.door.pins import Input
+
+# A door pulled at the last moment leaves its contact a little after the lock has closed, and one
+# that slams may spring off it again.
+FORCED_GRACE_S = 1.0
+
+
+class Latch:
+    def __init__(self, settings: DoorSettings, levels: Mapping[Input, bool], now_s: float) -> None:
+        self._settings = settings
+        self._locks_at_s = -math.inf
+        # Nobody knows how a door found open was opened, so it counts as held but not as forced.
+        self._opened_at_s = now_s if levels.get(Input.DOOR_CONTACT) else None
+        self._forced = False
+        self._tampered = levels.get(Input.TAMPER, False)
+
+    @property
+    def door_open(self) -> bool:
+        return self._opened_at_s is not None
+
+    def unlocked(self, now_s: float) -> bool:
+        return now_s < self._locks_at_s
+
+    def unlock(self, now_s: float) -> None:
+        self._locks_at_s = now_s + self._settings.unlock_s
+
+    def lock(self, now_s: float) -> None:
+        self._locks_at_s = min(self._locks_at_s, now_s)
+
+    def input_changed(self, role: Input, active: bool, now_s: float) -> None:
+        if role is Input.EXIT_BUTTON and active:
+            self.unlock(now_s)
+        elif role is Input.TAMPER:
+            self._tampered = active
+        elif role is Input.DOOR_CONTACT and active:
+            self._opened_at_s = now_s
+            unexpected = now_s >= self._locks_at_s + FORCED_GRACE_S
+            self._forced = unexpected and self._settings.forced_open_alarm
+        elif role is Input.DOOR_CONTACT:
+            self._opened_at_s, self._forced = None, False
+            self.lock(now_s)
+
+    def alarms(self, now_s: float) -> frozenset[Reason]:
+        standing = {
+            Reason.FORCED_OPEN: self._forced,
+            Reason.HELD_OPEN: now_s >= self._held_at_s,
+            Reason.TAMPER: self._tampered,
+        }
+        return frozenset(reason for reason, stands in standing.items() if stands)
+
+    def deadline_s(self, now_s: float) -> float:
+        """When something next changes by time alone."""
+        moments = (self._locks_at_s, self._held_at_s)
+        return min((moment for moment in moments if moment > now_s), default=math.inf)
+
+    @property
+    def _held_at_s(self) -> float:
+        if self._opened_at_s is None:
+            return math.inf
+        return self._opened_at_s + self._settings.held_open_s

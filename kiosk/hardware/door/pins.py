@@ -1,0 +1,69 @@
+"""The pins by their role. True always means active, whatever the voltage."""
+
+import sys
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Protocol
+
+from kiosk.core.errors import KioskError
+from kiosk.core.settings import Pin
+
+
+class Output(StrEnum):
+    RELAY = "relay"
+    GREEN = "green"
+    RED = "red"
+    BUZZER = "buzzer"
+
+
+class Input(StrEnum):
+    EXIT_BUTTON = "exit_button"
+    SCAN_BUTTON = "scan_button"
+    DOOR_CONTACT = "door_contact"  # active while the door is open
+    TAMPER = "tamper"
+
+
+class Pins(Protocol):
+    name: str
+
+    @property
+    def edge_fds(self) -> list[int]:
+        """Descriptors that become readable when an input changes."""
+
+    def write(self, output: Output, active: bool) -> None:
+        """Does nothing for an output that is not wired."""
+
+    def read(self) -> dict[Input, bool]:
+        """The wired inputs as they are now, bounce and all."""
+
+    def close(self) -> None: ...
+
+
+class SimulatedPins:
+    """For replays, and for a machine with no pins set."""
+
+    name = "simulated"
+
+    def __init__(self) -> None:
+        self.edge_fds: list[int] = []
+        self.active: dict[Output, bool] = {}
+
+    def write(self, output: Output, active: bool) -> None:
+        self.active[output] = active
+
+    def read(self) -> dict[Input, bool]:
+        return {}
+
+    def close(self) -> None:
+        self.active.clear()
+
+
+def open_pins(chip_label: str | None, wired: Mapping[str, Pin]) -> Pins:
+    """Simulated only if no pin is set: a pin that is set but unavailable is an error."""
+    if not wired:
+        return SimulatedPins()
+    if sys.platform != "linux":
+        raise KioskError("GPIO needs Linux. Remove `pins` from the settings to do without.")
+    from kiosk.hardware.door.gpio import GpioPins
+
+    return GpioPins(chip_label, wired)

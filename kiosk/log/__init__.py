@@ -1,0 +1,1 @@
+"""Events, stored and queried."""

@@ -1,0 +1,102 @@
+"""Writing records as a table, JSON lines or CSV. Each printer streams, and can be fed again."""
+
+import csv
+import itertools
+from collections.abc import Iterable
+from typing import Protocol, TextIO
+
+from kiosk.core.text import display_width, json_line, printable, spreadsheet_cell, table_line
+from kiosk.log.record import Record, who
+
+_HEADINGS = ("TIME", "EVENT", "PERSON", "WHY")
+_ROWS_THAT_SET_WIDTHS = 500
+_NARROWEST = (19, 7, 12, 0)
+_WIDEST_COLUMN = 32
+_UNSURE_TIME = "The clock was not trusted then, so the time may be wrong."
+
+
+class Printer(Protocol):
+    def print(self, records: Iterable[Record]) -> None: ...
+
+
+class JsonPrinter:
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+
+    def print(self, records: Iterable[Record]) -> None:
+        self._out.writelines(f"{json_line(record)}\n" for record in records)
+
+
+class CsvPrinter:
+    """`out` must be UTF-8: the byte-order mark tells Excel so."""
+
+    def __init__(self, out: TextIO) -> None:
+        out.write("\ufeff")
+        self._writer = csv.writer(out)
+        self._writer.writerow([*Record.__annotations__, "local_time"])
+
+    def print(self, records: Iterable[Record]) -> None:
+        # Spreadsheets take a time with an offset for text, so the last column leaves it out.
+        self._writer.writerows(
+            [spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in record.values()]
+            + [_wall_time(record)]
+            for record in records
+        )
+
+
+class TablePrinter:
+    """Follows the rows with the remedy for each reason that has not come up before."""
+
+    def __init__(self, out: TextIO) -> None:
+        self._out = out
+        self._widths: list[int] = []
+        self._notes: dict[str, str] = {}
+
+    def print(self, records: Iterable[Record]) -> None:
+        noted = len(self._notes)
+        rows = map(self._cells, records)
+        first_rows = list(itertools.islice(rows, _ROWS_THAT_SET_WIDTHS))
+        if first_rows and not self._widths:
+            self._widths = _widths(first_rows)
+            first_rows.insert(0, _HEADINGS)
+        for cells in itertools.chain(first_rows, rows):
+            self._out.write(f"{table_line(cells, self._widths)}\n")
+        if notes := list(self._notes.items())[noted:]:
+            self._out.write("\n")
+            self._out.writelines(f"  {subject}: {note}\n" for subject, note in notes)
+
+    def _cells(self, record: Record) -> tuple[str, ...]:
+        time = _wall_time(record)
+        if not (record["clock_trusted"] or record["replayed"]):
+            time += "?"
+            self._notes["?"] = _UNSURE_TIME
+        if record["explanation"] and record["remedy"]:
+            self._notes[record["explanation"]] = record["remedy"]
+        return time, record["event"], who(record["person"], record["person_id"]), _why(record)
+
+
+def _wall_time(record: Record) -> str:
+    return record["time"][:19].replace("T", " ")
+
+
+def _widths(rows: list[tuple[str, ...]]) -> list[int]:
+    needed = (
+        max(display_width(printable(cell)) for cell in column) for column in zip(*rows, strict=True)
+    )
+    return [
+        max(least, min(width, _WIDEST_COLUMN))
+        for least, width in zip(_NARROWEST, needed, strict=True)
+    ]
+
+
+def _why(record: Record) -> str:
+    esm, ds = record["esm"], record["ds"]
+    parts = (
+        record["explanation"],
+        record["detail"],
+        not record["person_id"] and record["nearest"] and f"nearest {record['nearest']}",
+        esm is not None and ds is not None and f"ESM {esm:.2f}, DS+ {ds:.2f}",
+        record["operator"] and f"by {record['operator']}",
+        record["replayed"] and "replayed",
+    )
+    return "; ".join(part for part in parts if isinstance(part, str) and part)

@@ -1,0 +1,135 @@
+"""Finding events. The log is read a window of IDs at a time, so memory stays flat and a slow
+reader never keeps a writer waiting.
+"""
+
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from kiosk.log.event import Kind
+from kiosk.log.event_log import EventLog
+from kiosk.log.schema import COLUMNS, LATEST_TIME_MS, Row
+
+WINDOW = 4096  # as in the index by_time
+
+
+class Filter(NamedTuple):
+    """Events that meet every condition given. Times are POSIX; `until` is excluded."""
+
+    person_id: str | None = None
+    near: bool = False  # also refusals of a face that was most like that person
+    kinds: Sequence[str] = ()
+    reasons: Sequence[str] = ()
+    since: float | None = None
+    until: float | None = None
+
+
+class IdRange(NamedTuple):
+    """A run of event IDs, both ends included."""
+
+    first: int
+    last: int
+
+
+NOTHING = IdRange(1, 0)
+
+
+def span_of(log: EventLog, wanted: Filter) -> IdRange:
+    """The IDs between which the wanted events lie. Times need not rise with IDs."""
+    [ends] = log.query("SELECT (SELECT min(id) FROM events), (SELECT max(id) FROM events)")
+    if ends[0] is None:
+        return NOTHING
+    first = _edge(log, wanted, "min", windows(log, IdRange(*ends)))
+    last = _edge(log, wanted, "max", _windows_back(log, IdRange(*ends)))
+    return NOTHING if first is None or last is None else IdRange(first, last)
+
+
+def rows(log: EventLog, wanted: Filter, span: IdRange | None = None) -> Iterator[Row]:
+    """The wanted events in the order they were written."""
+    where, values = conditions(wanted)
+    sql = f"SELECT {COLUMNS} FROM events WHERE {where} ORDER BY id"
+    for window in windows(log, span or span_of(log, wanted)):
+        yield from map(Row._make, log.query(sql, (*window, *values)))
+
+
+def page_of(log: EventLog, wanted: Filter, size: int, page: int) -> tuple[IdRange, bool]:
+    """Where a page lies (page 1 is the newest), and whether older events remain."""
+    where, values = conditions(wanted)
+    sql = f"SELECT id FROM events WHERE {where} ORDER BY id DESC"
+    newest_first = itertools.chain.from_iterable(
+        log.query(sql, (*window, *values)) for window in _windows_back(log, span_of(log, wanted))
+    )
+    found = list(itertools.islice(newest_first, (page - 1) * size, page * size))
+    if not found:
+        return NOTHING, False
+    return IdRange(found[-1][0], found[0][0]), next(newest_first, None) is not None
+
+
+def windows(log: EventLog, span: IdRange) -> Iterator[IdRange]:
+    """`span` in pieces, skipping what retention has emptied."""
+    last = span.first - 1
+    while (first := log.value("SELECT min(id) FROM events WHERE id > ?", (last,))) is not None:
+        if first > span.last:
+            return
+        last = min(first - first % WINDOW + WINDOW - 1, span.last)
+        yield IdRange(first, last)
+
+
+def _windows_back(log: EventLog, span: IdRange) -> Iterator[IdRange]:
+    first = span.last + 1
+    while (last := log.value("SELECT max(id) FROM events WHERE id < ?", (first,))) is not None:
+        if last < span.first:
+            return
+        first = max(last - last % WINDOW, span.first)
+        yield IdRange(first, last)
+
+
+def _edge(log: EventLog, wanted: Filter, end: str, search: Iterator[IdRange]) -> int | None:
+    """The outermost ID in the first of the windows that has an event in the wanted period."""
+    sql = f"SELECT {end}(+id) FROM events WHERE id / {WINDOW} = ? AND time_ms >= ? AND time_ms < ?"
+    found = (log.value(sql, (window.first // WINDOW, *_times_ms(wanted))) for window in search)
+    return next((event_id for event_id in found if event_id is not None), None)
+
+
+def _times_ms(wanted: Filter) -> tuple[int, int]:
+    return (
+        0 if wanted.since is None else int(wanted.since * 1000),
+        LATEST_TIME_MS + 1 if wanted.until is None else int(wanted.until * 1000),
+    )
+
+
+def conditions(wanted: Filter) -> tuple[str, list[object]]:
+    """A WHERE clause whose first two parameters are a window, and the values of the rest."""
+    # A leading + keeps SQLite off a column's index: only the most selective one should be used.
+    clauses = ["id BETWEEN ? AND ?", "+time_ms >= ?", "+time_ms < ?"]
+    values: list[object] = [*_times_ms(wanted)]
+    unindexed = ""
+    if wanted.person_id is not None:
+        columns = ("person_id", "nearest_id") if wanted.near else ("person_id",)
+        clauses.append(f"({' OR '.join(f'{column} = ?' for column in columns)})")
+        values += [wanted.person_id] * len(columns)
+        unindexed = "+"
+    # The index by_reason reaches a window only if the kind is given too.
+    kinds = wanted.kinds or (tuple(Kind) if wanted.reasons else ())
+    for column, codes in (("reason", wanted.reasons), ("kind", kinds)):
+        if codes:
+            clauses.append(f"{unindexed}{column} IN ({', '.join('?' * len(codes))})")
+            values += codes
+    return " AND ".join(clauses), values
+
+
+POLL_S = 0.25
+
+
+def follow(path: Path, wanted: Filter, seen_id: int) -> Iterator[Iterator[Row]]:
+    """Each lot of events after `seen_id`, for ever. Use one up before asking for the next."""
+    while True:
+        # Opened afresh each time, since a restore may replace the file.
+        with EventLog(path) as log:
+            newest_id = log.newest_id()
+            if newest_id > seen_id:
+                yield rows(log, wanted, IdRange(seen_id + 1, newest_id))
+        seen_id = newest_id
+        time.sleep(POLL_S)

@@ -1,0 +1,88 @@
+"""An event as people read it: with names from the gallery, local time and plain words."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypedDict
+
+import click
+
+from gallery.errors import GalleryError
+from gallery.store import Store
+from kiosk.core.reasons import Reason
+from kiosk.core.text import printable
+from kiosk.log.event import Kind
+from kiosk.log.schema import Row
+
+_WORDING: dict[str | None, tuple[str | None, str | None]] = {
+    reason.value: (reason.words, reason.remedy or None) for reason in Reason
+}
+_NOTHING_TO_REMEDY = (Kind.RECOVERED, Kind.ALARM_CLEARED, Kind.ERASED)
+
+
+class Record(TypedDict):
+    """The keys of `--json` and the columns of `--csv`."""
+
+    id: int
+    time: str
+    event: str
+    person: str | None
+    reason: str | None
+    explanation: str | None
+    remedy: str | None
+    esm: float | None
+    ds: float | None
+    nearest: str | None
+    operator: str | None
+    detail: str | None
+    replayed: bool
+    clock_trusted: bool
+    person_id: str | None
+
+
+def load_names(gallery_path: Path) -> dict[str, str]:
+    """Names by ID. The log stays readable when the gallery is not."""
+    if not gallery_path.exists():
+        return {}
+    try:
+        with Store(gallery_path) as store:
+            return store.names()
+    except GalleryError as error:
+        click.echo(printable(f"Warning: showing IDs in place of names. {error}"), err=True)
+        return {}
+
+
+def wording(reason: str | None) -> tuple[str | None, str | None]:
+    """A stored reason's plain words and remedy. A code from another release stands for itself."""
+    return _WORDING.get(reason) or (reason, None)
+
+
+def who(name: str | None, person_id: str | None) -> str:
+    """Someone who has been erased is left with the start of their random ID."""
+    return name or (f"(unnamed {person_id[:6]})" if person_id else "")
+
+
+def local_time(time_ms: int) -> datetime:
+    return datetime.fromtimestamp(time_ms // 1000, UTC).astimezone()
+
+
+def records(rows: Iterable[Row], names: Mapping[str, str]) -> Iterator[Record]:
+    for row in rows:
+        explanation, remedy = wording(row.reason)
+        yield {
+            "id": row.id,
+            "time": local_time(row.time_ms).isoformat(),
+            "event": row.kind,
+            "person": names.get(row.person_id or ""),
+            "reason": row.reason,
+            "explanation": explanation,
+            "remedy": None if row.kind in _NOTHING_TO_REMEDY else remedy,
+            "esm": row.esm,
+            "ds": row.ds,
+            "nearest": names.get(row.nearest_id or ""),
+            "operator": row.operator,
+            "detail": row.detail,
+            "replayed": bool(row.replayed),
+            "clock_trusted": bool(row.clock_trusted),
+            "person_id": row.person_id,
+        }

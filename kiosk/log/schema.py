@@ -1,0 +1,156 @@
+"""The log's format: an event as it is stored, the hash that ties it to the one before, and the
+tables."""
+
+import hashlib
+import json
+import math
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from kiosk.core.text import printable
+from kiosk.log.event import Event, Kind
+
+HASH_BYTES = 16
+LATEST_TIME_MS = 200_000_000_000_000  # the year 8307: any time zone can still show it
+
+
+class Series(StrEnum):
+    """Events that share a hash chain and a size limit, so a flood of one sort spares the rest."""
+
+    ENTRIES = "entries"
+    REFUSALS = "refusals"
+    CHANGES = "changes"
+    ALARMS = "alarms"
+    RUNNING = "running"
+
+
+_SERIES = {
+    Kind.GRANTED: Series.ENTRIES,
+    Kind.DENIED: Series.REFUSALS,
+    Kind.ALARM: Series.ALARMS,
+    Kind.ALARM_CLEARED: Series.ALARMS,
+    Kind.UNLOCKED: Series.ENTRIES,
+    Kind.FAULT: Series.RUNNING,
+    Kind.RECOVERED: Series.RUNNING,
+    Kind.STARTED: Series.RUNNING,
+    Kind.STOPPED: Series.RUNNING,
+}
+
+
+class Row(NamedTuple):
+    """Kind and reason are plain text here, so that codes from any release can be read."""
+
+    id: int
+    series: str
+    number: int  # its place in the series, from 1
+    time_ms: int
+    kind: str
+    reason: str | None
+    person_id: str | None
+    nearest_id: str | None
+    esm: float | None
+    ds: float | None
+    operator: str | None
+    detail: str | None
+    replayed: int
+    clock_trusted: int
+    hash: bytes
+
+
+COLUMNS = ", ".join(Row._fields)
+
+
+class Chain(NamedTuple):
+    """Both ends of a series: `anchor` is the hash of the last event that retention dropped."""
+
+    series: str
+    dropped: int
+    anchor: bytes
+    length: int
+    head: bytes
+
+
+def series_of(kind: Kind) -> Series:
+    return _SERIES.get(kind, Series.CHANGES)
+
+
+def link(previous_hash: bytes, fields: Sequence[object]) -> bytes:
+    """The hash of a row's other fields. Part of the file format: it can never change."""
+    return hashlib.sha256(previous_hash + json.dumps(fields).encode()).digest()[:HASH_BYTES]
+
+
+def next_row(event: Event, event_id: int, chain: Chain) -> Row:
+    """The row that continues `chain` with `event`."""
+    fields = (
+        event_id,
+        chain.series,
+        chain.length + 1,
+        min(max(int(event.time * 1000), 0), LATEST_TIME_MS),
+        event.kind.value,
+        event.reason.value if event.reason else None,
+        event.person_id,
+        event.nearest_id,
+        _score(event.esm),
+        _score(event.ds),
+        event.operator and printable(event.operator),
+        event.detail and printable(event.detail),
+        int(event.replayed),
+        int(event.clock_trusted),
+    )
+    return Row(*fields, link(chain.head, fields))
+
+
+def _score(score: float | None) -> float | None:
+    # SQLite hands NaN back as NULL and -0.0 as 0.0, either of which would break the hash.
+    if score is None or not math.isfinite(score):
+        return None
+    return round(float(score), 4) + 0.0
+
+
+APPLICATION_ID = int.from_bytes(b"SfEv")
+
+_FORMAT_1 = (
+    f"""CREATE TABLE events (
+        id INTEGER PRIMARY KEY,
+        series TEXT NOT NULL,
+        number INTEGER NOT NULL,
+        time_ms INTEGER NOT NULL CHECK (time_ms BETWEEN 0 AND {LATEST_TIME_MS}),
+        kind TEXT NOT NULL,
+        reason TEXT,
+        person_id TEXT,
+        nearest_id TEXT,
+        esm REAL,
+        ds REAL,
+        operator TEXT,
+        detail TEXT,
+        replayed INTEGER NOT NULL,
+        clock_trusted INTEGER NOT NULL,
+        hash BLOB NOT NULL
+    ) STRICT""",
+    # Times need not rise with IDs, so they are indexed within each window of IDs.
+    "CREATE INDEX by_time ON events (id / 4096, time_ms)",
+    "CREATE INDEX by_kind ON events (kind)",
+    "CREATE INDEX by_reason ON events (reason, kind)",
+    "CREATE INDEX by_person ON events (person_id) WHERE person_id IS NOT NULL",
+    "CREATE INDEX by_nearest ON events (nearest_id) WHERE nearest_id IS NOT NULL",
+    """CREATE TABLE chains (
+        series TEXT PRIMARY KEY,
+        dropped INTEGER NOT NULL DEFAULT 0,
+        anchor BLOB NOT NULL DEFAULT x'',
+        length INTEGER NOT NULL DEFAULT 0,
+        head BLOB NOT NULL DEFAULT x''
+    ) STRICT""",
+    """INSERT INTO chains (series)
+        VALUES ('entries'), ('refusals'), ('changes'), ('alarms'), ('running')""",
+    # Retention's own clock, and the newest event at each reading of it.
+    """CREATE TABLE marks (
+        id INTEGER PRIMARY KEY,
+        age_s REAL NOT NULL,
+        newest_id INTEGER NOT NULL,
+        expected_time REAL
+    ) STRICT""",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+)
+
+MIGRATIONS = (_FORMAT_1,)

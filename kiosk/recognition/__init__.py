@@ -1,1 +1,0 @@
-"""From aligned faces to a name or a refusal."""

@@ -1,0 +1,32 @@
+"""Every check, in the order in which the doctor runs them."""
+
+from collections.abc import Callable
+
+from gallery.errors import GalleryError
+from kiosk.core.errors import KioskError
+from kiosk.reports.doctor import hardware, system
+from kiosk.reports.doctor.findings import Finding, SiteFacts, fail, warn
+
+CHECKS: dict[str, Callable[[SiteFacts], Finding]] = {
+    "settings": system.check_settings,
+    "service": system.check_service,
+    "camera": hardware.check_camera,
+    "light": hardware.check_light,
+    "detector": hardware.check_detector,
+    "pins": hardware.check_pins,
+    "keypad": hardware.check_keypad,
+    "clock": system.check_clock,
+    "disk": system.check_disk,
+    "gallery": system.check_gallery,
+    "log": system.check_log,
+}
+_NEED_SETTINGS = ("camera", "light", "detector", "pins", "keypad")
+
+
+def examine(site_facts: SiteFacts, name: str) -> Finding:
+    if site_facts.settings_error and name in _NEED_SETTINGS:
+        return warn("not checked", "Mend the settings first.")
+    try:
+        return CHECKS[name](site_facts)
+    except (KioskError, GalleryError) as error:  # their messages carry the fix
+        return fail(str(error))

@@ -1,0 +1,72 @@
+"""Checks of the settings, the service, the clock, the disk and the two databases."""
+
+import shutil
+import tempfile
+
+from gallery.store import Store
+from kiosk.core.clock import Standing, TrustedClock
+from kiosk.core.text import counted
+from kiosk.log.event_log import EventLog
+from kiosk.reports.doctor.findings import Finding, SiteFacts, fail, ok, warn
+
+_LOW_SPACE_MB = 200
+
+
+def check_settings(site_facts: SiteFacts) -> Finding:
+    if site_facts.settings_error:
+        return fail(str(site_facts.settings_error))
+    if not site_facts.site.settings.liveness:
+        return warn("the photo check is off, so a photo opens the door", "Remove `liveness: off`.")
+    return ok("valid")
+
+
+def check_service(site_facts: SiteFacts) -> Finding:
+    status = site_facts.status
+    if status is None:
+        return warn("not running", "Run `sudo systemctl start stringface-kiosk`, or `kiosk run`.")
+    if status.alarms:
+        return warn(f"alarm: {status.alarms[0].words}", status.alarms[0].remedy)
+    if status.lockdown:
+        return warn("in lockdown", "Lift it with `kiosk lockdown off`.")
+    return ok("running")
+
+
+def check_clock(site_facts: SiteFacts) -> Finding:
+    standing = TrustedClock(site_facts.site.state_dir, site_facts.site.settings.access).standing()
+    if standing is Standing.TRUSTED:
+        return ok(standing)
+    return warn(
+        f"{standing}, so members with time limits are refused",
+        "Connect the network, or check `date` and run `kiosk clock --confirm`.",
+    )
+
+
+def check_disk(site_facts: SiteFacts) -> Finding:
+    state_dir = site_facts.site.state_dir
+    try:
+        with tempfile.TemporaryFile(dir=state_dir, buffering=0) as probe:
+            probe.write(b"\0")
+    except OSError as error:
+        return fail(
+            f"cannot write to {state_dir}: {error.strerror}",
+            "Free some space. A card that has turned read-only is failing: back up and replace it.",
+        )
+    free_mb = shutil.disk_usage(state_dir).free // 10**6
+    if free_mb < _LOW_SPACE_MB:
+        return warn(f"only {free_mb} MB free", "Free some space, or lower `log.keep_days`.")
+    return ok(f"{free_mb:,} MB free")
+
+
+def check_gallery(site_facts: SiteFacts) -> Finding:
+    with Store(site_facts.site.gallery_path) as store:
+        store.check()
+        people = len(store.names())
+    if not people:
+        return warn("nobody is enrolled", "Add someone with `kiosk enroll`.")
+    return ok(f"intact; {counted(people, 'person', 'people')}")
+
+
+def check_log(site_facts: SiteFacts) -> Finding:
+    with EventLog(site_facts.site.events_path) as log:
+        log.check()
+    return ok("readable")

@@ -1,0 +1,77 @@
+"""Labelled pictures, each found, aligned and described once."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from tqdm import tqdm
+
+from gallery.templates.describing import Template, describe
+from gallery.templates.shot import Shot, pack_shot
+from kiosk.admin.enrolment.importing import person_folders, photos_within
+from kiosk.admin.enrolment.new_shot import NewShot
+from kiosk.core.errors import KioskError
+from kiosk.core.reasons import Reason
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.face import Face
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.finding.geometry import Image
+from kiosk.faces.finding.quality import flaw
+from kiosk.faces.photos import Eyes, PhotoError
+from kiosk.faces.visit.identify import with_subject
+
+MAX_PICTURES = 10_000
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    shot: Shot
+    flaw: Reason | None
+
+    @cached_property
+    def probe(self) -> Template:
+        return describe(self.shot)
+
+    @cached_property
+    def enrolled(self) -> bytes:
+        """The template that enrolment would cache."""
+        return NewShot.of("", pack_shot(self.shot)).template_bytes
+
+
+# One person's pictures, with None where no face was found.
+Album = Sequence[Picture | None]
+
+
+def picture_of(image: Image, face: Face | None) -> Picture | None:
+    if face is None:
+        return None
+    shot = cut_shot(image, face)
+    return Picture(shot, flaw(image, face, shot))
+
+
+def read_albums(folder: Path, finder: FaceFinder, eyes: Eyes | None) -> list[Album]:
+    """An album for each subfolder that holds photos."""
+    people = [photos for each in person_folders(folder) if (photos := photos_within(each))]
+    total = sum(map(len, people))
+    if len(people) < 2 or total == len(people):
+        raise KioskError(
+            f"{folder} needs a folder of photos for each of two or more people, "
+            "and two or more photos of at least one of them."
+        )
+    if total > MAX_PICTURES:
+        raise KioskError(f"{folder} holds {total:,} photos; the most is {MAX_PICTURES:,}.")
+    with tqdm(total=total, desc="Reading", unit="photo", leave=False, disable=None) as bar:
+
+        def read(path: Path) -> Picture | None:
+            bar.update()
+            try:
+                return picture_of(*with_subject(path, finder, eyes))
+            except PhotoError as error:
+                logger.warning("counted as a miss: %s", error)
+                return None
+
+        return [[read(path) for path in photos] for photos in people]

@@ -1,0 +1,117 @@
+"""The door's verdict on one photo, with everything that led to it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from gallery.store import Store
+from gallery.templates.describing import describe
+from gallery.templates.members import Templates
+from gallery.templates.shot import load_shot
+from kiosk.core.errors import KioskError
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.finding.quality import flaw
+from kiosk.faces.photos import Eyes
+from kiosk.faces.recognition.match import Match
+from kiosk.faces.recognition.recogniser import Candidate, Recogniser
+from kiosk.faces.recognition.thresholds import THRESHOLDS
+from kiosk.faces.visit.examination import judge_stills
+from kiosk.faces.visit.identify import with_subject
+from kiosk.reports.explain.comparison import Pair, Traced, pair_strings
+
+
+@dataclass(frozen=True)
+class Check:
+    """One of the conditions that a face must meet."""
+
+    label: str
+    value: float
+    needed: float
+
+    @property
+    def passed(self) -> bool:
+        return self.value >= self.needed
+
+    @property
+    def shown(self) -> str:
+        """Rounded, but never so that a miss reads as enough."""
+        return f"{self.value if self.passed else min(self.value, self.needed - 0.01):.2f}"
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    photo: Path
+    match: Match
+    too_poor: bool  # then it is refused whatever it scores
+    names: Mapping[str, str]
+    candidate: Candidate  # the person who is drawn
+    shot_count: int
+    seen: Traced
+    enrolled: Traced
+    pairs: list[Pair]
+
+    @property
+    def name(self) -> str:
+        return self.names[self.candidate.person_id]
+
+    @property
+    def rivals(self) -> list[Candidate]:
+        """The others whom the door considered, best first."""
+        drawn = self.candidate.person_id
+        return [each for each in self.match.candidates if each.person_id != drawn]
+
+    @property
+    def checks(self) -> list[Check]:
+        score = self.candidate.score
+        return [
+            Check("Score", score, THRESHOLDS.admit),
+            Check("Strings (ESM)", self.candidate.esm, THRESHOLDS.confirm),
+            *(Check("Lead", score - each.score, THRESHOLDS.tie) for each in self.rivals[:1]),
+        ]
+
+
+def explain(
+    photo: Path, store: Store, finder: FaceFinder, name: str | None = None, eyes: Eyes | None = None
+) -> Explanation:
+    """Compares the photo with the person called `name`, or else with the nearest."""
+    asked_for = None if name is None else _with_a_face(store, name)
+    names, templates = store.names(), Templates()
+    templates.sync(store)
+    if not templates:
+        raise KioskError("No face is enrolled to compare with. Add one with `kiosk enroll`.")
+    image, face = with_subject(photo, finder, eyes)
+    if face is None:
+        raise KioskError(f"{photo}: no face found. If it is covered or drawn, give --eyes.")
+
+    recogniser = Recogniser(templates)
+    match = judge_stills(recogniser, [(image, face)])
+    shot = cut_shot(image, face)
+    probe = describe(shot)
+    person_id = asked_for or match.candidates[0].person_id
+    considered = {each.person_id: each for each in match.candidates}
+    candidate = considered.get(person_id) or recogniser.compare(probe, [person_id]).candidates[0]
+
+    member = templates[person_id]
+    seen = Traced(shot, probe.stringface)
+    enrolled = Traced(
+        load_shot(store, member.shot_ids[candidate.shot]), member.stringface(candidate.shot)
+    )
+    pairs = pair_strings(seen, enrolled, candidate)
+    names |= store.names()  # somebody may have been enrolled or erased meanwhile
+    too_poor = flaw(image, face, shot) is not None
+    return Explanation(
+        photo, match, too_poor, names, candidate, len(member.shot_ids), seen, enrolled, pairs
+    )
+
+
+def _with_a_face(store: Store, name: str) -> str:
+    person = store.require(name)
+    if person.shots:
+        return person.id
+    if person.pending_shots:
+        raise KioskError(f"The face of {person.name} is not approved yet: see `kiosk approve`.")
+    raise KioskError(
+        f"{person.name} has no face enrolled and can enter by PIN or card only. "
+        "Add one with `kiosk enroll --add`."
+    )

@@ -1,1 +1,0 @@
-"""The owner's settings: their shape, and reading them from YAML."""

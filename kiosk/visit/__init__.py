@@ -1,1 +1,0 @@
-"""Following faces over frames, to one decision for each visit."""

@@ -1,0 +1,124 @@
+import json
+import os
+import unicodedata
+
+import cv2
+import pytest
+
+from gallery.store import Store
+from kiosk.admin.enrolment import importing
+from kiosk.cli.demo import sample_people
+from tests.kiosk.admin.enrolment.staging import ANN, BOB, CY, WALL, folder_of
+
+
+@pytest.fixture
+def run_import(kiosk, tmp_path):
+    def run(*options, status=0):
+        result = kiosk("import", tmp_path, "--consent", "Signed", "--json", *options, status=status)
+        return {row["person"]: row for row in map(json.loads, result.stdout.splitlines())}
+
+    return run
+
+
+def shot_counts(store):
+    return {person.name: person.shots for person in store.people()}
+
+
+def test_every_sample_person_is_enrolled_in_order_and_logged(
+    run_import, kiosk, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(importing, "_BATCH_PEOPLE", 2)
+    for name, photos in sample_people().items():
+        folder_of(tmp_path / name, photos[:4])
+    rows = run_import()
+    assert list(rows) == list(sample_people())
+    assert {row["status"] for row in rows.values()} == {"enrolled"}
+    assert kiosk("log", "--json").stdout.count('"enrolled"') == len(rows)
+
+
+def test_bad_folders_do_not_stop_the_rest(run_import, store, tmp_path):
+    folder_of(tmp_path / "Ann", ANN[:3])
+    folder_of(tmp_path / "Ann again", ANN[:3])
+    folder_of(tmp_path / "Both", [*BOB[:2], *CY[:2]])
+    folder_of(tmp_path / "Empty", [])
+    folder_of(tmp_path / os.fsdecode(b"Latin-1 \xe9"), CY[:1])
+    cv2.imwrite(str(folder_of(tmp_path / "Wall", []) / "1.jpg"), WALL)
+    folder_of(tmp_path / "Zed", BOB[:2])
+    reasons = [row["reason"] for row in run_import(status=1).values() if row["reason"]]
+    causes = ["already enrolled as 'Ann'", "different people", "no photos", "UTF-8", "no face"]
+    assert all(cause in reason for cause, reason in zip(causes, reasons, strict=True))
+    assert shot_counts(store) == {"Ann": 3, "Zed": 2}
+
+
+def test_a_stray_photo_of_someone_else_is_skipped(run_import, store, tmp_path):
+    folder_of(tmp_path / "Ann", [BOB[0], *ANN[:3]])
+    (note,) = run_import()["Ann"]["notes"]
+    assert note.startswith("skipped 1.pgm: may be a different person from 2.pgm")
+    assert shot_counts(store) == {"Ann": 3}
+
+
+def test_subfolders_count_and_system_files_do_not(run_import, store, tmp_path):
+    ann = folder_of(tmp_path / "Ann", ANN[:1])
+    folder_of(ann / "2024", ANN[1:3])
+    (ann / "loop").symlink_to(tmp_path)
+    for stray in (ann / "@eaDir", ann / ".thumbnails", tmp_path / "__MACOSX", tmp_path / ".git"):
+        folder_of(stray, BOB[:1])
+    for stray in (ann / "._1.pgm", ann / "Thumbs.db", tmp_path / ".DS_Store"):
+        stray.write_bytes(b"\0\5\x16\7")
+    assert run_import()["Ann"]["notes"] == []
+    assert shot_counts(store) == {"Ann": 3}
+
+
+def test_an_enrolled_name_is_left_alone_unless_a_flag_says_otherwise(
+    run_import, enroll, store, tmp_path
+):
+    enroll("Ann", *ANN[:3])
+    folder_of(tmp_path / "Ann", ANN[3:5])
+    assert run_import()["Ann"]["status"] == "unchanged"
+    assert shot_counts(store) == {"Ann": 3}
+    folder_of(tmp_path / "Bob", BOB[:1])
+    assert run_import("--add")["Ann"]["status"] == "updated"
+    assert shot_counts(store) == {"Ann": 5, "Bob": 1}
+    assert {row["status"] for row in run_import("--add").values()} == {"unchanged"}
+    run_import("--replace")
+    assert shot_counts(store) == {"Ann": 2, "Bob": 1}
+
+
+def test_two_spellings_of_a_name_do_not_overwrite_each_other(kiosk, store, tmp_path):
+    folder_of(tmp_path / "Zoë", ANN[:1])
+    folder_of(tmp_path / unicodedata.normalize("NFD", "Zoë"), BOB[:2])
+    result = kiosk("import", tmp_path, "--consent", "Signed", "--replace", status=1)
+    assert "has that name too" in result.stderr
+    assert result.stdout == "Enrolled 1 person. Refused 1.\n"
+
+
+def test_a_folder_of_bare_photos_gets_advice(kiosk, tmp_path):
+    folder = folder_of(tmp_path / "Ann", ANN[:1])
+    assert "kiosk enroll" in kiosk("import", folder, "--consent", "Signed", status=1).output
+
+
+def test_an_interrupted_import_leaves_whole_people_and_can_be_rerun(
+    kiosk, run_import, store, tmp_path, monkeypatch
+):
+    def enrol_until_cy(self, name, *arguments, **options):
+        person = enrol(self, name, *arguments, **options)
+        if name == "Cy":
+            raise KeyboardInterrupt
+        return person
+
+    for name, photos in {"Ann": ANN, "Bob": BOB, "Cy": CY}.items():
+        folder_of(tmp_path / name, photos[:2])
+    enrol = Store.enrol
+    with monkeypatch.context() as patch:
+        patch.setattr(importing, "_BATCH_PEOPLE", 1)
+        patch.setattr(Store, "enrol", enrol_until_cy)
+        kiosk("import", tmp_path, "--consent", "Signed", status=130)
+    assert shot_counts(store) == {"Ann": 2, "Bob": 2}
+    assert [row["status"] for row in run_import().values()] == ["unchanged"] * 2 + ["enrolled"]
+
+
+def test_sketches_are_imported_by_their_eyes(run_import, store, tmp_path, shared_faces):
+    for folder in sorted((shared_faces / "cufs").iterdir()):
+        folder_of(tmp_path / folder.name, [folder / "sketch.jpg"])
+    run_import("--eyes", "75,125,125,125")
+    assert list(shot_counts(store).values()) == [1] * len(list(tmp_path.iterdir()))

@@ -1,0 +1,85 @@
+"""What the first release wrote, which every later one must open. Never make these files again.
+
+The faces are `drawn_shot(1)` to `drawn_shot(4)`. After the backup was taken, one person was erased,
+one suspended and a card replaced.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from gallery.store import Store
+from gallery.templates import members as templates
+from kiosk.faces.recognition.recogniser import Recogniser
+from tests.gallery.drawn_faces import drawn_shot
+
+FORMAT_1 = Path(__file__).with_name("format_1")
+PASSPHRASE = "format one passphrase"
+STATUSES = {
+    "Card Only": "active",
+    "Drawn One": "active",
+    "Drawn Pending": "pending",
+    "Drawn Zoë 李": "suspended",
+}
+
+
+@pytest.fixture
+def store(site):
+    shutil.copytree(FORMAT_1 / "state", site.state_dir, dirs_exist_ok=True)
+    with Store(site.gallery_path) as store:
+        yield store
+
+
+def statuses(kiosk):
+    return {name: row["status"] for name, row in kiosk.people().items()}
+
+
+def test_people_and_their_rules_are_read(kiosk, store):
+    store.check()
+    assert statuses(kiosk) == STATUSES
+    shown = kiosk("access", "Drawn One").stdout
+    for fact in (
+        "face with PIN",
+        "2099-12-31",
+        "mon-thu,sun,holiday 22:00-02:00",
+        "Agreed to face",
+    ):
+        assert fact in shown
+    assert kiosk("holiday").stdout == "25 December every year\n"
+
+
+def test_pins_and_cards_still_match(store):
+    for name, kind, secret in (("Drawn One", "pin", "481516"), ("Card Only", "card", "0087654321")):
+        holder = store.credentials.holder(store.credentials.digest(secret))
+        assert holder == (store.require(name).id, kind)
+
+
+def test_the_log_is_read_and_carries_on(kiosk, store):
+    assert [row["person"] for row in kiosk.rows("log", "--event", "granted")] == [
+        "Drawn Zoë 李",
+        None,
+    ]
+    kiosk("resume", "Drawn Zoë 李")
+    assert "intact" in kiosk("log", "--verify").stdout
+
+
+def test_templates_rebuild_from_the_shots_and_recognise_the_faces(store):
+    loaded = templates.Templates()
+    loaded.sync(store)
+    assert len(list(store.cached_templates(templates.TEMPLATE_KEY))) == 2
+    assert list(store.cached_templates("earlier")) == []
+    for seed, name in ((1, "Drawn One"), (2, "Drawn Zoë 李")):
+        best = Recogniser(loaded).look(drawn_shot(seed)).candidates[0]
+        assert best.person_id == store.require(name).id
+
+
+def test_the_backup_restores_on_a_fresh_device(kiosk):
+    kiosk("restore", FORMAT_1 / "door.backup", stdin=PASSPHRASE)
+    assert statuses(kiosk) == STATUSES | {"Drawn Erased": "active", "Drawn Zoë 李": "active"}
+
+
+def test_the_ledger_still_guards_a_restore(kiosk, store):
+    kiosk("restore", FORMAT_1 / "door.backup", "--yes", stdin=PASSPHRASE)
+    assert statuses(kiosk) == STATUSES
+    assert store.require("Card Only").cards == 0

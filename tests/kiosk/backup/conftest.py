@@ -1,3 +1,0 @@
-from tests.kiosk.people.conftest import kiosk, site, store
-
-__all__ = ["kiosk", "site", "store"]

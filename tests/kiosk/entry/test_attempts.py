@@ -1,0 +1,121 @@
+import pytest
+
+from kiosk.admin.credentials import checked_card, checked_pin, pin_length, random_pin
+from kiosk.core.errors import KioskError
+from kiosk.entry.attempts import attempts_path
+from tests.gallery.support import files_holding
+from tests.kiosk.entry.door import CARD, PIN
+from tests.kiosk.entry.support import DAY_S
+
+LOCKED, WRONG, OPEN = (False, "keypad_locked"), (False, "wrong_pin"), (True, "pin")
+
+
+def guess(door, times):
+    for number in range(times):
+        door.wait(1)
+        assert door.key(f"77{number:04}") == WRONG
+
+
+def test_each_wrong_try_costs_a_second(door):
+    guess(door, 1)
+    assert door.key(PIN) == LOCKED
+    door.wait(1)
+    assert door.key(PIN) == OPEN
+
+
+def test_five_wrong_tries_lock_the_keypad_alone_and_raise_an_alarm(door):
+    guess(door, 5)
+    door.wait(59)
+    assert (door.key(PIN), door.tap(), door.face()) == (LOCKED, (True, "card"), (True, "matched"))
+    door.wait(1)
+    assert door.key(PIN) == OPEN
+    assert [(event.kind, event.reason) for event in door.events] == [
+        ("alarm", "pin_guessing"),
+        ("alarm_cleared", "pin_guessing"),
+    ]
+
+
+def test_a_restart_or_a_new_date_does_not_shorten_the_lockout(door):
+    guess(door, 5)
+    door.system.reboot()
+    door.system.wall += 100 * DAY_S
+    door.restart()
+    assert door.key(PIN) == LOCKED
+    door.wait(59)
+    guess(door, 1)
+    door.wait(119)
+    assert door.key(PIN) == LOCKED
+
+
+def test_a_members_entry_gives_a_guesser_no_more_tries(door):
+    for _ in range(4):
+        guess(door, 1)
+        door.wait(1)
+        assert door.key(PIN) == OPEN
+    guess(door, 1)
+    door.wait(5)
+    assert door.key(PIN) == LOCKED
+
+
+@pytest.mark.parametrize("slip", ["481517", "48116", "4815166"])
+def test_corrected_slips_never_add_up(door, slip):
+    for _ in range(8):
+        assert door.key(slip) == WRONG
+        door.wait(3)
+        assert door.key(PIN) == OPEN
+
+
+def test_time_forgives_at_a_busy_door(door):
+    guess(door, 4)
+    for _ in range(13):
+        door.wait(300)
+        assert door.key(PIN) == OPEN
+    guess(door, 4)
+    door.wait(1)
+    assert door.key(PIN) == OPEN
+
+
+@pytest.mark.parametrize("pace_s", [60, 910])
+def test_a_day_of_guessing_gets_at_most_about_a_hundred_tries(door, pace_s):
+    tries = 0
+    for number in range(DAY_S // pace_s):
+        door.wait(pace_s)
+        tries += door.key(f"77{number:04}") == WRONG
+    assert 10 < tries <= 100
+
+
+def test_a_damaged_count_locks_and_an_administrator_can_lift_it(door):
+    path = attempts_path(door.folder, "pin")
+    path.write_bytes(b"\xff")
+    door.restart()
+    assert door.key(PIN) == LOCKED
+    path.unlink()
+    door.wait(0)
+    assert door.key(PIN) == OPEN
+
+
+def test_no_secret_is_stored_or_logged(door):
+    door.key(PIN), door.tap(), guess(door, 5)
+    secrets = [PIN, CARD, "770004"]
+    assert files_holding(door.folder, [secret.encode() for secret in secrets]) == []
+    assert not any(secret in repr([e.detail for e in door.events]) for secret in secrets)
+
+
+def test_pins_grow_with_the_number_in_use():
+    assert [pin_length(others) for others in (0, 9, 10, 99, 100, 9999)] == [6, 6, 7, 7, 8, 9]
+    assert checked_pin(pin := random_pin(8), 8) == pin
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["1234", "123456", "987654", "000000", "121212", "481481", "48151a", "٤٨١٥١٦", "4" * 17],
+)
+def test_weak_or_untypable_pins_are_refused(typed):
+    with pytest.raises(KioskError):
+        checked_pin(typed, 6)
+
+
+def test_a_card_number_is_read_as_the_door_will_see_it():
+    assert checked_card(" 04:a3:2b:1c ") == "04A32B1C"
+    with pytest.raises(KioskError, match="leading zeros"):
+        checked_card("123")

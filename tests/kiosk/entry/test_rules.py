@@ -1,0 +1,128 @@
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gallery.store.calendar import Calendar, Hours
+from gallery.store.records import Person, Terms
+from kiosk.core.errors import KioskError
+from kiosk.core.notation import format_hours, parse_date, parse_holiday, parse_hours
+from kiosk.entry.rules import refusal
+
+
+def why(now, hours="daily 00:00-24:00", holidays=(), pending=False, **terms):
+    person = Person(Terms(**terms), pending, "id", "Ada", 0.0, None, 1, 0, 0, 0)
+    calendar = Calendar({"g": parse_hours(hours)}, list(holidays))
+    return refusal(person, calendar, datetime.fromisoformat(now) if isinstance(now, str) else now)
+
+
+@pytest.mark.parametrize(
+    ("now", "reason"),
+    [
+        ("2030-03-03 23:59", "not_yet_valid"),
+        ("2030-03-04 00:00", None),
+        ("2030-03-05 23:59", None),
+        ("2030-03-06 00:00", "expired"),
+    ],
+)
+def test_both_dates_are_included(now, reason):
+    assert why(now, valid_from=date(2030, 3, 4), valid_until=date(2030, 3, 5)) == reason
+
+
+def test_an_untrusted_clock_refuses_only_people_with_time_limits():
+    assert why(None) is None
+    for limit in ({"group": "g"}, {"valid_from": date.min}, {"valid_until": date.max}):
+        assert why(None, **limit) == "clock_untrusted"
+
+
+def test_standing_comes_before_time():
+    assert why(None, pending=True) == "not_approved"
+    assert why(None, suspended="suspended", group="g") == "suspended"
+    assert why(None, suspended="inactive") == "inactive"
+    assert why("2030-03-04 12:00", group="deleted") == "outside_hours"
+
+
+@pytest.mark.parametrize(
+    ("now", "reason"),
+    [
+        ("2030-03-10 21:59", "outside_hours"),  # a Sunday
+        ("2030-03-10 22:00", None),
+        ("2030-03-11 01:59", None),
+        ("2030-03-11 02:00", "outside_hours"),
+        ("2030-03-11 22:30", "outside_hours"),
+        ("2030-03-10 01:00", "outside_hours"),
+    ],
+)
+def test_an_overnight_span_belongs_to_the_day_it_starts(now, reason):
+    assert why(now, "sun 22:00-02:00", group="g") == reason
+
+
+def test_holidays_shut_groups_without_holiday_hours():
+    tuesday = [parse_holiday("2030-03-05", yearly=False)]
+    assert why("2030-03-05 01:00", "daily 22:00-02:00", tuesday, group="g") is None
+    assert why("2030-03-05 23:00", "daily 22:00-02:00", tuesday, group="g") == "holiday"
+    assert why("2030-03-06 01:00", "daily 22:00-02:00", tuesday, group="g") == "holiday"
+    assert why("2030-03-05 11:00", "holiday 10:00-12:00", tuesday, group="g") is None
+    assert why("2030-03-05 11:00", holidays=tuesday) is None
+
+
+def test_a_yearly_holiday_may_span_new_year():
+    holiday = parse_holiday("2030-12-24..2031-01-02", yearly=True)
+    days = [date(2040, 12, 23), date(2040, 12, 24), date(2041, 1, 2), date(2041, 1, 3)]
+    assert list(map(holiday.covers, days)) == [False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("saturday", "first_utc", "hours"), [("2030-03-30", 21, 7), ("2030-10-26", 20, 9)]
+)
+def test_hours_follow_the_wall_clock_through_daylight_saving(zone, saturday, first_utc, hours):
+    zone("CET-1CEST,M3.5.0,M10.5.0/3")
+    noon = datetime.fromisoformat(f"{saturday} 12:00").replace(tzinfo=UTC)
+    moments = [noon + timedelta(hours=step) for step in range(24)]
+    admitted = [
+        moment.hour
+        for moment in moments
+        if not why(datetime.fromtimestamp(moment.timestamp()), "sat 22:00-06:00", group="g")
+    ]
+    assert (admitted[0], len(admitted)) == (first_utc, hours)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "Mon-Fri 9:00-17:00",
+        "monday – friday 09.00 – 17.00",
+        "weekdays 9am to 5 pm",
+        "mon, tues, wed 9-17; thurs-fri 9-17\r\n",
+    ],
+)
+def test_hours_as_people_type_them(typed):
+    assert format_hours(parse_hours(typed)) == "mon-fri 09:00-17:00"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        *("", "mon", "9-17", "9-17 mon", "mon 9-17 tue", "funday 9-17", "mon-holiday 9-17"),
+        *("mon 9-5", "mon 08:30-5:30", "mon 1-5pm", "mon 9-9", "mon 9-25", "mon 9:60-17"),
+        *("mon 13pm-2pm", "mon 9", "mon 9-12-17", "mon ٩-١٧"),
+    ],
+)
+def test_unclear_hours_are_refused(typed):
+    with pytest.raises(KioskError):
+        parse_hours(typed)
+
+
+@given(
+    st.sets(st.tuples(st.integers(0, 7), st.integers(0, 1439), st.integers(1, 21 * 60)), min_size=1)
+)
+def test_shown_hours_read_back_the_same(parts):
+    spans = [Hours(day, start, start + length) for day, start, length in sorted(parts)]
+    assert parse_hours(format_hours(spans)) == spans
+
+
+@pytest.mark.parametrize("typed", ["01/02/2030", "2030-02-30", "tomorrow", "30-1-2", ""])
+def test_unclear_dates_are_refused(typed):
+    with pytest.raises(KioskError, match="year-month-day"):
+        parse_date(typed)

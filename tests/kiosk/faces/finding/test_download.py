@@ -1,0 +1,71 @@
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+from click.testing import CliRunner
+
+from kiosk.cli.main import main
+from kiosk.faces import models as download
+from kiosk.faces.models import model_path
+
+MODEL = b"weights" * 1000
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests += 1
+        status, body = {
+            "/model": (302, b""),
+            "/storage": (200, MODEL),
+            "/short": (200, MODEL[:100]),
+            "/portal": (200, b"<html>Sign in</html>"),
+        }.get(self.path, (404, b""))
+        self.send_response(status)
+        self.send_header("Location", "/storage")
+        self.send_header("Content-Length", str(len(MODEL if self.path == "/short" else body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(download, "MODEL_SHA256", hashlib.sha256(MODEL).hexdigest())
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.requests = 0
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def fetch(hub, state, path):
+    url = f"http://127.0.0.1:{hub.server_port}{path}"
+    return CliRunner().invoke(main, ["fetch-model", "--state", str(state), "--url", url])
+
+
+def test_the_model_is_fetched_once_and_again_if_damaged(hub, tmp_path):
+    model_path(tmp_path).write_bytes(b"damaged")
+    assert fetch(hub, tmp_path, "/model").exit_code == 0
+    assert model_path(tmp_path).read_bytes() == MODEL
+    requests = hub.requests
+    assert "already" in fetch(hub, tmp_path, "/model").output
+    assert hub.requests == requests
+    assert list(tmp_path.iterdir()) == [model_path(tmp_path)]
+
+
+@pytest.mark.parametrize(
+    ("path", "message"), [("/short", "SHA-256"), ("/portal", "SHA-256"), ("/gone", "Not Found")]
+)
+def test_anything_else_is_explained_and_not_kept(hub, tmp_path, path, message):
+    result = fetch(hub, tmp_path, path)
+    assert result.exit_code == 1
+    assert message in result.output
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_checksum_is_the_published_models(yunet_model):
+    assert download.is_intact(yunet_model)

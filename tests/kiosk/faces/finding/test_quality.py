@@ -1,0 +1,51 @@
+import cv2
+import numpy as np
+import pytest
+
+from gallery.templates.shot import MEAN_LANDMARKS
+from kiosk.cli.demo import sample_people
+from kiosk.core.reasons import Reason
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.face import Face
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.finding.quality import flaw, yaw_degrees
+from tests.kiosk.faces.finding.doorway import place, portrait
+
+
+def flaw_of(image, finder=None):
+    face = (finder or FaceFinder()).subject(image)
+    return flaw(image, face, cut_shot(image, face))
+
+
+def test_every_sample_picture_passes():
+    finder = FaceFinder()
+    pictures = [portrait(person, n) for person in sample_people() for n in range(1, 11)]
+    assert {flaw_of(picture, finder) for picture in pictures} == {None}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda picture: place(picture // 3), None),
+        (lambda picture: place(picture // 9, np.full((480, 640), 255, np.uint8)), Reason.TOO_DARK),
+        (lambda picture: cv2.GaussianBlur(place(picture), (0, 0), 4.5), Reason.BLURRED),
+        (lambda picture: cv2.blur(place(picture), (21, 1)), Reason.BLURRED),
+        (lambda picture: place(picture, zoom=0.6), Reason.TOO_SMALL),
+        (lambda picture: place(picture, at=(320, 425)), Reason.CUT_OFF),
+    ],
+)
+def test_each_flaw_is_named(spoil, reason):
+    assert flaw_of(spoil(portrait("s5"))) is reason
+
+
+def test_a_burnt_out_face_is_too_bright():
+    view = place(portrait("s5"))
+    face, burnt = FaceFinder().subject(view), cv2.convertScaleAbs(view, alpha=5)
+    assert flaw(burnt, face, cut_shot(burnt, face)) is Reason.TOO_BRIGHT
+
+
+def test_yaw_follows_the_nose():
+    turned = MEAN_LANDMARKS.copy()
+    turned[2, 0] += 20
+    assert yaw_degrees(Face(MEAN_LANDMARKS)) == pytest.approx(0, abs=0.01)
+    assert 20 < yaw_degrees(Face(turned)) < 30

@@ -1,0 +1,35 @@
+"""Real video through the real commands."""
+
+import cv2
+import pytest
+
+from kiosk.faces.recordings import replay_frames
+from tests.kiosk.faces.visit.test_identify import folder_of, kiosk, rows
+
+FIRST_SECOND = 25
+
+
+@pytest.mark.parametrize(("member", "detector"), [(0, "cascade"), (3, "YuNet")])
+def test_a_clips_person_is_let_in_once_and_the_other_clips_are_denied(
+    request, shared_faces, tmp_path, monkeypatch, member, detector
+):
+    settings = "liveness: off\n"
+    if detector == "YuNet":
+        settings += f"detector_model: {request.getfixturevalue('yunet_model')}\n"
+    (tmp_path / "settings.yaml").write_text(settings)
+    monkeypatch.setenv("KIOSK_CONFIG", str(tmp_path / "settings.yaml"))
+    others = sorted((shared_faces / "grid").iterdir())
+    images = [
+        cv2.cvtColor(frame.image_bgr, cv2.COLOR_BGR2GRAY)
+        for frame in replay_frames(others.pop(member))
+    ]
+    state = tmp_path / "state"
+    photos = folder_of(tmp_path / "start", images[:FIRST_SECOND:5]).iterdir()
+    assert kiosk(state, "enroll", "member", *photos, "--consent", "test").exit_code == 0
+
+    for source in (folder_of(tmp_path / "rest", images[FIRST_SECOND:]), *others):
+        assert kiosk(state, "run", "--source", source).exit_code == 0
+
+    events = [(row["event"], row["person"]) for row in rows(state, "log")]
+    visits = [event for event in events if event[0] in ("granted", "denied")]
+    assert visits == [("granted", "member")] + [("denied", None)] * len(others)

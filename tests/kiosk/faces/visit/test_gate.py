@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from kiosk.faces.visit.gate import SearchGate
+from tests.kiosk.faces.finding.doorway import FPS, empty, filmed, held, place, portrait
+
+
+def searched(views):
+    gate = SearchGate()
+    return [gate.opens(frame.image_bgr, frame.time_s) for frame in filmed(views)]
+
+
+def test_a_still_scene_is_searched_about_once_a_second():
+    assert 8 <= sum(searched(held(empty(), 12))[2 * FPS :]) <= 10
+
+
+def test_a_long_still_scene_is_searched_less_but_never_left():
+    assert 4 <= sum(searched(held(empty(), 40))[20 * FPS :]) <= 5
+
+
+@pytest.mark.parametrize("still_s", [3, 30])
+def test_an_arrival_is_searched_for_at_once(still_s):
+    before = held(empty(), still_s)
+    assert any(searched(before + held(place(portrait("s5"), zoom=1), 1))[len(before) :][:2])
+
+
+def test_endless_movement_gets_three_searches_a_second():
+    flicker = [np.full((480, 640), 20 * (index % 11), np.uint8) for index in range(15 * FPS)]
+    assert 28 <= sum(searched(flicker)[5 * FPS :]) <= 31

@@ -1,0 +1,85 @@
+import math
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kiosk.core.reasons import Reason
+from kiosk.core.settings import DoorSettings
+from kiosk.hardware.door.debounce import SETTLE_S, Debouncer
+from kiosk.hardware.door.latch import Latch
+from kiosk.hardware.door.pins import Input
+
+CONTACT = Input.DOOR_CONTACT
+
+
+def shut_latch(**settings):
+    return Latch(DoorSettings(**settings), {CONTACT: False}, 0)
+
+
+def test_it_relocks_after_the_set_time():
+    latch = shut_latch(unlock_s=5)
+    latch.unlock(10)
+    assert (latch.unlocked(14.9), latch.unlocked(15)) == (True, False)
+    assert (latch.deadline_s(11), latch.deadline_s(15)) == (15, math.inf)
+
+
+def test_it_relocks_as_soon_as_the_door_closes():
+    latch = shut_latch()
+    latch.unlock(0)
+    latch.input_changed(CONTACT, True, 1)
+    assert latch.unlocked(1.5) and not latch.alarms(1.5)
+    latch.input_changed(CONTACT, False, 2)
+    assert not latch.unlocked(2)
+
+
+def test_opening_a_locked_door_is_forcing_it_until_it_closes():
+    latch = shut_latch()
+    latch.input_changed(CONTACT, True, 1)
+    assert latch.alarms(1) == {Reason.FORCED_OPEN}
+    latch.unlock(2)
+    assert latch.alarms(2) == {Reason.FORCED_OPEN}
+    latch.input_changed(CONTACT, False, 3)
+    assert not latch.alarms(3)
+
+
+def test_closing_a_forced_door_earns_no_grace():
+    latch = shut_latch()
+    for now_s, opened in ((1, True), (2, False), (2.5, True)):
+        latch.input_changed(CONTACT, opened, now_s)
+    assert latch.alarms(2.5) == {Reason.FORCED_OPEN}
+
+
+def test_a_door_pulled_at_the_last_moment_or_opened_by_its_handle_is_not_forced():
+    late, by_handle = shut_latch(unlock_s=5), shut_latch(forced_open_alarm=False)
+    late.unlock(0)
+    for latch in (late, by_handle):
+        latch.input_changed(CONTACT, True, 5.2)
+        assert not latch.alarms(5.2)
+
+
+def test_a_door_found_open_is_held_but_not_forced_and_an_open_case_alarms():
+    latch = Latch(DoorSettings(held_open_s=30), {CONTACT: True, Input.TAMPER: True}, 100)
+    assert latch.alarms(129) == {Reason.TAMPER}
+    assert latch.deadline_s(129) == 130
+    assert latch.alarms(130) == {Reason.TAMPER, Reason.HELD_OPEN}
+
+
+@given(st.lists(st.tuples(st.sampled_from(Input), st.booleans(), st.floats(0, 4))))
+def test_only_a_recent_press_of_the_exit_button_unlocks(changes):
+    latch, now_s, pressed_s = shut_latch(unlock_s=5), 0.0, -math.inf
+    for role, active, pause_s in changes:
+        latch.input_changed(role, active, now_s)
+        pressed_s = now_s if role is Input.EXIT_BUTTON and active else pressed_s
+        now_s += pause_s
+        assert not latch.unlocked(now_s) or now_s < pressed_s + 5
+
+
+def test_a_bouncing_switch_changes_once_and_a_spike_not_at_all():
+    debouncer = Debouncer({CONTACT: False})
+    for step, level in enumerate([True, False] * 20 + [True]):
+        assert debouncer.changes({CONTACT: level}, step * 0.005) == {}
+    assert debouncer.deadline_s == 0.2 + SETTLE_S
+    assert debouncer.changes({CONTACT: True}, debouncer.deadline_s) == {CONTACT: True}
+    assert debouncer.changes({CONTACT: False}, 1.0) == {}
+    assert debouncer.changes({CONTACT: True}, 1.001) == {}
+    assert debouncer.deadline_s == math.inf

@@ -1,0 +1,65 @@
+import itertools
+import random
+
+import pytest
+
+from kiosk.core.reasons import Reason
+from kiosk.log import query
+from kiosk.log.event import Event, Kind
+from kiosk.log.query import Filter, page_of, rows
+from tests.kiosk.log.support import stored, tamper
+
+
+@pytest.fixture
+def log(log, monkeypatch):
+    """Times out of order, and a hole such as retention leaves."""
+    monkeypatch.setattr(query, "WINDOW", 7)
+    pick = random.Random(0).choice
+    kinds, reasons = [Kind.GRANTED, Kind.DENIED, Kind.ALARM], [None, Reason.NO_MATCH, Reason.PIN]
+    people = [None, "a", "b"]
+    log.append(
+        *(
+            Event(pick(kinds), pick(reasons), pick(people), pick(people), time=pick(range(10)))
+            for _ in range(150)
+        )
+    )
+    tamper(log.path, "DELETE FROM events WHERE id BETWEEN 20 AND 50")
+    return log
+
+
+def meets(row, wanted):
+    people = [row.person_id, row.nearest_id] if wanted.near else [row.person_id]
+    return (
+        (wanted.person_id is None or wanted.person_id in people)
+        and (not wanted.kinds or row.kind in wanted.kinds)
+        and (not wanted.reasons or row.reason in wanted.reasons)
+        and (wanted.since is None or row.time_ms >= wanted.since * 1000)
+        and (wanted.until is None or row.time_ms < wanted.until * 1000)
+    )
+
+
+def test_every_filter_and_its_pages_agree_with_a_plain_scan(log):
+    everything = stored(log)
+    assert len(everything) == 119
+    choices = itertools.product(
+        [None, "a"],
+        [False, True],
+        [(), ("denied", "alarm")],
+        [(), ("pin",)],
+        [None, 3, 99],
+        [None, 7],
+    )
+    for wanted in map(Filter._make, choices):
+        expected = [row for row in everything if meets(row, wanted)]
+        assert list(rows(log, wanted)) == expected
+        for page in (1, 2, 3):
+            span, older = page_of(log, wanted, 8, page)
+            assert list(rows(log, wanted, span)) == expected[::-1][8 * (page - 1) : 8 * page][::-1]
+            assert older == (len(expected) > 8 * page)
+
+
+def test_a_reader_that_has_paused_holds_no_lock(log):
+    reader = rows(log, Filter())
+    next(reader)
+    tamper(log.path, "PRAGMA busy_timeout = 0; DELETE FROM events WHERE id = 150")
+    assert list(reader)[-1].id == 149

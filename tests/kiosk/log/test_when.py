@@ -1,0 +1,48 @@
+from datetime import datetime
+
+import pytest
+
+from kiosk.core.errors import KioskError
+from kiosk.core.moments import parse_moment
+from tests.kiosk.log.support import BERLIN, at
+
+NOW = datetime(2026, 3, 29, 9, 30)  # a Sunday; the clocks went forward in the night
+
+
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ("now", "2026-03-29 09:30+02:00"),
+        ("today", "2026-03-29 00:00+01:00"),
+        (" Yesterday\u00a0", "2026-03-28 00:00+01:00"),
+        ("yesterday 18:00", "2026-03-28 18:00+01:00"),
+        ("fri", "2026-03-27 00:00+01:00"),
+        ("Monday 7:05", "2026-03-23 07:05+01:00"),
+        ("9:00", "2026-03-29 09:00+02:00"),
+        ("22:00", "2026-03-28 22:00+01:00"),
+        ("2h", "2026-03-29 07:30+02:00"),
+        ("12h", "2026-03-28 20:30+01:00"),
+        ("1.5 hours ago", "2026-03-29 08:00+02:00"),
+        ("30min", "2026-03-29 09:00+02:00"),
+        ("2026-07-01", "2026-07-01 00:00+02:00"),
+        ("2026-03-01 18:00:05", "2026-03-01 18:00:05+01:00"),
+        ("2026-03-01T18:00:00Z", "2026-03-01 18:00+00:00"),
+    ],
+)
+def test_times_as_people_type_them(zone, text, meaning):
+    zone(BERLIN)
+    assert parse_moment(text, NOW) == at(meaning)
+
+
+def test_until_a_day_includes_that_day_but_a_time_is_exact(zone):
+    zone(BERLIN)
+    assert parse_moment("today", NOW, end_of_day=True) == at("2026-03-30 00:00+02:00")
+    assert parse_moment("today 8:00", NOW, end_of_day=True) == at("2026-03-29 08:00+02:00")
+
+
+@pytest.mark.parametrize(
+    "text", ["", "soon", "01/02/2026", "2026-02-30", "25:00", "2 months", "7", "0001-01-01"]
+)
+def test_anything_doubtful_is_refused_with_examples(text):
+    with pytest.raises(KioskError, match="Try yesterday"):
+        parse_moment(text, NOW)
