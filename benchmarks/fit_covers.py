@@ -12,7 +12,7 @@ from benchmarks.matchers.datasets import Sets, parser_for
 from benchmarks.matchers.relighting import Lamps
 from benchmarks.refiner.training import logistic_slope, train
 from gallery.templates import covers
-from gallery.templates.describing import BLOCKS
+from gallery.templates.describing import SITES_PX
 from gallery.templates.head import face_on
 from gallery.templates.shot import SHOT_SIZE_PX
 from kiosk.faces.finding.align import cut_shot
@@ -77,7 +77,7 @@ def main() -> None:
     crops = [face_on(cut_shot(*still)) for still in stills if still.face]
     pictures = [still.image for still in stills]
     rng = np.random.default_rng(0)
-    lamps, (x, y) = Lamps(rng), BLOCKS.centres_px.reshape(-1, 2).astype(int).T
+    lamps, (x, y) = Lamps(rng), SITES_PX.reshape(-1, 2).astype(int).T
     inputs, targets = [], []
     for index in trange(SAMPLES, leave=False, disable=None):
         crop = crops[index % len(crops)][:, :: rng.choice((-1, 1))]

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from benchmarks.matchers.datasets import Sets, albums_of, parser_for, tuning_half
-from kiosk.faces.recognition import thresholds
+from kiosk.faces.recognition import match
 from kiosk.reports.evaluation.door import Outcome, run_round
 from kiosk.reports.evaluation.pictures import Album
 from kiosk.reports.evaluation.ranking import tuned_scores
@@ -65,8 +65,8 @@ def main() -> None:
     # ESM must find more in common than the nearest member usually has with a stranger.
     confirm = np.median([each.esm for outcomes in visits.values() for each in outcomes])
     fitted = (round(float(each), 3) for each in (weight, max(rare), confirm, tie, resemble))
-    text = msgspec.json.format(msgspec.json.encode(thresholds.Thresholds(*fitted))) + b"\n"
-    Path(thresholds.__file__).with_suffix(".json").write_bytes(text)
+    text = msgspec.json.format(msgspec.json.encode(match.Thresholds(*fitted))) + b"\n"
+    Path(match.__file__).with_name("thresholds.json").write_bytes(text)
     print(text.decode())
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gallery.templates.covers import WEIGHTS_FILE, covered_sites
 from gallery.templates.head import face_on
 from gallery.templates.shot import Shot
-from matcher_cy.params import TUNED_STRINGS, TUNED_VOTES
+from matcher_cy.params import TUNED_STRINGS, TUNED_VOTES, StringParams
 from matcher_cy.stringface import Stringface, build_stringface
 from matcher_cy.texture import texture_of
 from matcher_cy.votes import BlockMatcher, BlockModel
@@ -27,15 +27,36 @@ _STEPS_PER_PX = 64
 _CHECKSUM_BYTES = 4
 
 _fitted = files("gallery").joinpath("blocks.npz").read_bytes()
-BLOCKS = BlockMatcher(BlockModel(**np.load(io.BytesIO(_fitted))), TUNED_VOTES)
+_MODEL = BlockModel(**np.load(io.BytesIO(_fitted)))
 _settings = f"{_RECIPE} {TUNED_STRINGS.edges} {TUNED_VOTES.flat_level}".encode()
 TEMPLATE_KEY = hashlib.sha256(_settings + _fitted + WEIGHTS_FILE.read_bytes()).hexdigest()[:16]
 del _fitted
 
-_ANCHORS = BLOCKS.model.bias
-# The first site within ESM's face, and the distance between sites.
-SITE_ORIGIN = BLOCKS.centres_px[0, 0] - (FACE_LEFT, FACE_TOP)
-SITE_STEP_PX = float(BLOCKS.centres_px[0, 1, 0] - BLOCKS.centres_px[0, 0, 0])
+
+@dataclass(frozen=True, eq=False)
+class Matchers:
+    """What describes faces and compares them."""
+
+    blocks: BlockMatcher = BlockMatcher(_MODEL, TUNED_VOTES)  # noqa: RUF009
+    strings: StringParams = TUNED_STRINGS
+
+    def describe(self, face: "Shot | Template") -> "Template":
+        if isinstance(face, Template):
+            return face
+        crop = face_on(face)
+        texture = texture_of(crop)
+        windows = self.blocks.windows(texture)
+        stringface = build_stringface(crop[FACE], self.strings.edges)
+        return Template(texture, windows, self.blocks.anchors(windows), stringface)
+
+
+describe = Matchers().describe
+
+# Where DS+ votes in a shot; the first site within ESM's face; and the distance between sites.
+SITES_PX = Matchers().blocks.centres_px
+SITE_ORIGIN = SITES_PX[0, 0] - (FACE_LEFT, FACE_TOP)
+SITE_STEP_PX = float(SITES_PX[0, 1, 0] - SITES_PX[0, 0, 0])
+SITE_WEIGHTS, _ANCHORS = _MODEL.weights, _MODEL.bias
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +65,8 @@ class Template:
 
     texture: NDArray[np.uint8]
     windows: NDArray[np.int8]
+    anchors: NDArray[np.int8]
     stringface: Stringface
-
-    @property
-    def anchors(self) -> NDArray[np.int8]:
-        return BLOCKS.anchors(self.windows)
 
     def to_bytes(self) -> bytes:
         """For enrolment, so without what is covered: the anchors, the vertices (the lowest bit of
@@ -62,19 +80,11 @@ class Template:
 
 def _joined_in_the_open(stringface: Stringface, covered: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """A primitive whose nearest site is covered becomes a null."""
-    rows, columns, _ = BLOCKS.centres_px.shape
     midpoints = (stringface.vertices + np.roll(stringface.vertices, 1, axis=0)) / 2
     column, row = np.rint((midpoints - SITE_ORIGIN) / SITE_STEP_PX).astype(int).T
-    sites = np.ravel_multi_index((row, column), (rows, columns), mode="clip")
+    sites = np.ravel_multi_index((row, column), SITES_PX.shape[:2], mode="clip")
     joined: NDArray[np.bool_] = stringface.joined & ~covered[sites]
     return joined
-
-
-def describe(shot: Shot) -> Template:
-    crop = face_on(shot)
-    texture = texture_of(crop)
-    stringface = build_stringface(crop[FACE], TUNED_STRINGS.edges)
-    return Template(texture, BLOCKS.windows(texture), stringface)
 
 
 def is_intact(packed: bytes) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -10,10 +9,9 @@ import numpy as np
 from gallery.errors import NoSuchPerson
 from gallery.store import Store
 from gallery.templates.describing import (
-    BLOCKS,
     TEMPLATE_KEY,
+    Matchers,
     Template,
-    describe,
     is_intact,
     stringface_of,
     unpack_anchors,
@@ -34,10 +32,7 @@ class Member:
         self.shot_ids = shot_ids
         self.anchors = np.array([unpack_anchors(each) for each in packed])
         self._vertices = [unpack_vertices(each) for each in packed]
-
-    @cached_property
-    def sameness(self) -> float:
-        return BLOCKS.sameness(self.anchors)
+        self.sameness = 1.0  # among the shots; measured when they join a gallery
 
     def stringface(self, shot: int) -> Stringface:
         return stringface_of(self._vertices[shot])
@@ -51,11 +46,13 @@ class Member:
 class Templates:
     """Use from one thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, matchers: Matchers | None = None) -> None:
+        self.matchers = matchers or Matchers()
+        self._blocks = self.matchers.blocks
         self._members: dict[str, Member] = {}
         self._ids: list[str] = []
         self._row_of: dict[str, int] = {}
-        width = len(BLOCKS.outline_of_faces(BLOCKS.model.cohort))
+        width = len(self._blocks.outline_of_faces(self._blocks.model.cohort))
         self._outlines = np.zeros((16, width), np.int8)
 
     def __len__(self) -> int:
@@ -76,7 +73,8 @@ class Templates:
         if row == len(self._outlines):
             outgrown, self._outlines = self._outlines, np.pad(self._outlines, ((0, row), (0, 0)))
             outgrown.fill(0)
-        self._outlines[row] = BLOCKS.outline_of_faces(member.anchors)
+        self._outlines[row] = self._blocks.outline_of_faces(member.anchors)
+        member.sameness = self._blocks.sameness(member.anchors)
         self._ids.append(person_id)
         self._members[person_id], self._row_of[person_id] = member, row
 
@@ -92,7 +90,7 @@ class Templates:
 
     def nearest(self, probe: Template, count: int) -> list[str]:
         """The people most like the probe by a coarse DS+ with no window, best first."""
-        outline = BLOCKS.outline_of_probe(probe.windows)
+        outline = self._blocks.outline_of_probe(probe.windows)
         distance = -correlate(self._outlines[: len(self)], outline)
         rows = np.argpartition(distance, count)[:count] if count < len(self) else range(len(self))
         return [self._ids[row] for row in np.take(rows, np.argsort(distance[rows]))]
@@ -117,7 +115,7 @@ class Templates:
         rebuilt = {}
         for shot_id in needed - packed.keys():
             with suppress(NoSuchPerson):  # erased a moment ago
-                rebuilt[shot_id] = describe(load_shot(store, shot_id)).to_bytes()
+                rebuilt[shot_id] = self.matchers.describe(load_shot(store, shot_id)).to_bytes()
         store.cache_templates(TEMPLATE_KEY, rebuilt.items())
         packed |= rebuilt
         for person_id, shot_ids in people.items():

@@ -7,7 +7,7 @@ from statistics import median
 import cv2
 import numpy as np
 
-from gallery.templates.describing import BLOCKS, FACE, describe
+from gallery.templates.describing import FACE
 from gallery.templates.head import face_on, relief
 from gallery.templates.members import Member, Templates
 from gallery.templates.shot import MEAN_LANDMARKS, SHOT_SIZE_PX
@@ -18,7 +18,6 @@ from kiosk.faces.finding.geometry import Image
 from kiosk.faces.recognition.evidence import CHECKPOINTS
 from kiosk.faces.recognition.recogniser import Recogniser
 from kiosk.faces.visit.examination import CheckedShot, judge_stills
-from matcher_cy.params import TUNED_STRINGS
 from matcher_cy.stringface import build_stringface
 from matcher_cy.texture import texture_of
 
@@ -72,7 +71,8 @@ def stages(finder: FaceFinder, recogniser: Recogniser, visit: Stills) -> dict[st
     """Each stage for a visit's first frame, with its input ready."""
     image, face = visit[0]
     shot = cut_shot(image, face)
-    crop, probe = face_on(shot), describe(shot)
+    matchers = recogniser.matchers
+    crop, probe = face_on(shot), matchers.describe(shot)
     shortlist = recogniser.shortlist(probe)
     anchors = np.concatenate([recogniser.templates[each].anchors for each in shortlist])
 
@@ -84,10 +84,10 @@ def stages(finder: FaceFinder, recogniser: Recogniser, visit: Stills) -> dict[st
         "refine landmarks": lambda: finder.follow(image, face),
         "cut and check the shot": lambda: CheckedShot.of(image, face),
         "turn it face-on": lambda: face_on(shot),
-        "Stringface": lambda: build_stringface(crop[FACE], TUNED_STRINGS.edges),
-        "DS+ blocks": lambda: BLOCKS.windows(texture_of(crop)),
+        "Stringface": lambda: build_stringface(crop[FACE], matchers.strings.edges),
+        "DS+ blocks": lambda: matchers.blocks.windows(texture_of(crop)),
         "shortlist": lambda: recogniser.shortlist(probe),
-        "DS+ votes": lambda: BLOCKS.vote(probe.windows, anchors),
+        "DS+ votes": lambda: matchers.blocks.vote(probe.windows, anchors),
         "shortlist, DS+ votes and ESM": lambda: recogniser.look(probe),
         FOUND_TO_DECISION: lambda: decide(visit[:1]),
         LOOK_IN_A_VISIT: lambda: decide(visit[: CHECKPOINTS[0]]),

@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gallery.templates.describing import BLOCKS, Template, describe
-from gallery.templates.members import Member
+from gallery.templates.describing import SITES_PX, Template
 from kiosk.core.reasons import Reason
 from kiosk.faces.liveness.trail import Turn
 from kiosk.faces.recognition.evidence import still_matches
-from kiosk.faces.recognition.recogniser import VOTE_CENTRES, Recogniser
-from kiosk.faces.recognition.thresholds import THRESHOLDS
+from kiosk.faces.recognition.match import THRESHOLDS
+from kiosk.faces.recognition.recogniser import Recogniser
 
 # The visit has met the full threshold on several frames; this one need only come near it.
 _SHARE_OF_THRESHOLD = 0.85
@@ -51,7 +50,7 @@ class PartVotes(NamedTuple):
 
 
 def _region(x: float, y: float, width: float, height: float) -> NDArray[np.float64]:
-    weights = np.exp(-0.5 * np.square((VOTE_CENTRES - (x, y)) / (width, height)).sum(axis=2))
+    weights = np.exp(-0.5 * np.square((SITES_PX - (x, y)) / (width, height)).sum(axis=2))
     return np.asarray(weights.ravel() / weights.sum())
 
 
@@ -67,12 +66,13 @@ _REGIONS = np.array(
 )
 
 
-def parts_of(probe: Template, member: Member) -> PartVotes | None:
+def parts_of(recogniser: Recogniser, probe: Template, person_id: str) -> PartVotes | None:
     """Each block may match a different shot: a smile in one, the light of another.
 
     A part that was never enrolled counts as average. None if that part is the nose.
     """
-    ballot = BLOCKS.vote(probe.windows, member.anchors)
+    member = recogniser.templates[person_id]
+    ballot = recogniser.matchers.blocks.vote(probe.windows, member.anchors)
     nearest_shots = np.argsort(-ballot.shares)[:_SHOTS_CONSULTED]
     # Enrolment blanks what it finds covered, such as a chin under a full beard.
     regions = _REGIONS * member.anchors[nearest_shots].any(axis=(0, 2))
@@ -91,7 +91,7 @@ def mismatch(recogniser: Recogniser, turn: Turn, person_id: str) -> Reason | Non
     if person_id not in recogniser.templates:
         return Reason.FACE_CHANGED
     facing, away = sorted((turn.start, turn.end), key=lambda frame: abs(frame.yaw_deg))
-    probe = describe(facing.shot)
+    probe = recogniser.matchers.describe(facing.shot)
     if (
         recogniser.compare(probe, [person_id]).candidates[0].score
         < _SHARE_OF_THRESHOLD * THRESHOLDS.admit
@@ -100,7 +100,7 @@ def mismatch(recogniser: Recogniser, turn: Turn, person_id: str) -> Reason | Non
     if not still_matches(recogniser.compare(away.shot, [person_id]), person_id):
         return Reason.FACE_CHANGED
     nose_share = _NOSE_SHARE_IN_A_FLAT_FACE if turn.depth.is_flat_round_the_nose else _NOSE_SHARE
-    parts = parts_of(probe, recogniser.templates[person_id])
+    parts = parts_of(recogniser, probe, person_id)
     if parts is None or not parts.all_match(nose_share):
         return Reason.PART_MISMATCH
     return None

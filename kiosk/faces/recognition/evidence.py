@@ -6,19 +6,11 @@ from typing import Literal, overload
 
 import numpy as np
 
-from gallery.templates.describing import BLOCKS, Template
+from gallery.templates.describing import Template
 from gallery.templates.shot import Shot
 from kiosk.core.reasons import Reason
-from kiosk.faces.recognition.match import Match, judge
-from kiosk.faces.recognition.near_misses import NearMisses
-from kiosk.faces.recognition.recogniser import (
-    Candidate,
-    Look,
-    Recogniser,
-    as_template,
-    variety_gain,
-)
-from kiosk.faces.recognition.thresholds import THRESHOLDS
+from kiosk.faces.recognition.match import THRESHOLDS, Candidate, Match, NearMisses, judge
+from kiosk.faces.recognition.recogniser import Look, Recogniser, variety_gain
 
 __all__ = ["Evidence", "Match", "NearMisses", "still_matches"]
 
@@ -44,7 +36,7 @@ class Evidence:
 
     def add(self, face: Shot | Template) -> Look:
         """Looks after the last checkpoint count for nothing."""
-        probe = as_template(face)
+        probe = self._recogniser.matchers.describe(face)
         look = self._recogniser.look(probe, [each.person_id for each in self._ranked[:_CONTENDERS]])
         if len(self._probes) < CHECKPOINTS[-1]:
             earlier = self._earlier_scores(look)
@@ -68,7 +60,8 @@ class Evidence:
         return self._scores | scores
 
     def _rank(self) -> list[Candidate]:
-        gain = variety_gain(BLOCKS.sameness(np.array([probe.anchors for probe in self._probes])))
+        anchors = np.array([probe.anchors for probe in self._probes])
+        gain = variety_gain(self._recogniser.matchers.blocks.sameness(anchors))
         totals = [
             replace(
                 looks[-1],

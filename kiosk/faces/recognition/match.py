@@ -1,13 +1,59 @@
 """The rule that turns ranked candidates into a name or a refusal."""
 
+import math
 from dataclasses import dataclass
+from importlib.resources import files
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from kiosk.core.reasons import Reason
-from kiosk.faces.recognition.recogniser import Candidate
-from kiosk.faces.recognition.thresholds import THRESHOLDS
+from matcher_cy.esm import Displacement
 
 # A refusal with this share of the threshold is logged as close.
 _NEAR_MISS = 0.85
+# The best of n tries grows about as log n, so the bar does too. The cap keeps a member who was
+# impersonated all night able to get in.
+_STEP = 0.02
+_MOST = 0.12
+_FORGET_AFTER_S = 3600.0
+
+
+class Thresholds(msgspec.Struct, frozen=True):
+    """`benchmarks/fit_thresholds.py` writes them."""
+
+    esm_weight: float  # a score is ds + esm_weight × esm
+    admit: float  # the least score that opens the door
+    confirm: float  # the least ESM similarity that does, whatever the score
+    tie: float  # the least lead over the next person
+    resemble: float  # the score of a poor picture of the same person
+
+
+THRESHOLDS = msgspec.json.decode(
+    files(__package__).joinpath("thresholds.json").read_bytes(), type=Thresholds
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """The last three fields are of the person's shot that won most votes."""
+
+    person_id: str
+    esm: float
+    ds: float
+    shot: int  # among the person's, oldest first
+    votes: NDArray[np.float32]  # at SITES_PX
+    displacement: Displacement
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """By matcher."""
+        return {"esm": self.esm, "ds": self.ds}
+
+    @property
+    def score(self) -> float:
+        return self.ds + THRESHOLDS.esm_weight * self.esm
 
 
 @dataclass(frozen=True)
@@ -28,3 +74,29 @@ def judge(ranked: tuple[Candidate, ...], surcharge: float = 0.0) -> Match:
     if len(ranked) > 1 and best.score - ranked[1].score < THRESHOLDS.tie:
         return Match(None, Reason.NEAR_TIE, ranked)
     return Match(best.person_id, Reason.MATCHED, ranked)
+
+
+class NearMisses:
+    """Makes each return of a near-miss stranger harder. Only whom they resembled is kept."""
+
+    def __init__(self) -> None:
+        self._misses: dict[str, tuple[int, float]] = {}  # how many, and when the last was
+
+    def surcharge(self, person_id: str) -> float:
+        count, _ = self._misses.get(person_id, (0, 0.0))
+        return min(_STEP * math.log2(1 + count), _MOST)
+
+    def refused(self, match: Match, now_s: float) -> None:
+        if match.reason in (Reason.NOT_CONFIRMED, Reason.NEAR_TIE):
+            person_id = match.candidates[0].person_id
+            self._misses[person_id] = self._misses.get(person_id, (0, 0.0))[0] + 1, now_s
+
+    def admitted(self, person_id: str) -> None:
+        self._misses.pop(person_id, None)
+
+    def tick(self, now_s: float) -> None:
+        self._misses = {
+            person_id: (count, last_s)
+            for person_id, (count, last_s) in self._misses.items()
+            if now_s - last_s < _FORGET_AFTER_S
+        }

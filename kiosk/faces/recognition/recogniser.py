@@ -4,17 +4,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gallery.templates.describing import BLOCKS, SITE_ORIGIN, SITE_STEP_PX, Template, describe
+from gallery.templates.describing import SITE_ORIGIN, SITE_STEP_PX, SITES_PX, Template
 from gallery.templates.members import Templates
 from gallery.templates.shot import Shot
-from kiosk.faces.recognition.thresholds import THRESHOLDS
+from kiosk.faces.recognition.match import Candidate
 from matcher_cy.esm import Displacement, Ensemble
-from matcher_cy.params import TUNED_STRINGS
 from matcher_cy.votes import Ballot
 
-VOTE_CENTRES = BLOCKS.centres_px
+__all__ = ["Candidate", "Look", "Recogniser", "variety_gain"]
 _FIELD_ORIGIN = (float(SITE_ORIGIN[0]), float(SITE_ORIGIN[1]))
 
 SHORTLIST_SHOTS = 48
@@ -23,22 +21,6 @@ _SHORTLIST_LEAST_PEOPLE = 8
 PROPOSALS = 3
 # Beyond this, more variety earns nothing: dark or noisy pictures differ without telling more.
 _LEAST_SAMENESS = 0.45
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """The last three fields are of the person's shot that won most votes."""
-
-    person_id: str
-    esm: float
-    ds: float
-    shot: int  # among the person's, oldest first
-    votes: NDArray[np.float32]  # at VOTE_CENTRES
-    displacement: Displacement
-
-    @property
-    def score(self) -> float:
-        return self.ds + THRESHOLDS.esm_weight * self.esm
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,25 +40,23 @@ def variety_gain(sameness: float) -> float:
     return float(max(sameness, _LEAST_SAMENESS) ** -0.5)
 
 
-def as_template(face: Shot | Template) -> Template:
-    return describe(face) if isinstance(face, Shot) else face
-
-
 class Recogniser:
+    """Scores with the matchers that its templates were given."""
+
     def __init__(self, templates: Templates, shortlist_shots: int = SHORTLIST_SHOTS) -> None:
-        self.templates = templates
+        self.templates, self.matchers = templates, templates.matchers
         self._shortlist_shots = shortlist_shots
 
     def look(self, face: Shot | Template, include: Collection[str] = ()) -> Look:
         """The few likeliest people, and those in `include`."""
-        probe = as_template(face)
+        probe = self.matchers.describe(face)
         kept = [person_id for person_id in include if person_id in self.templates]
         people = list(dict.fromkeys(kept + self.shortlist(probe)))
         return self._score(probe, people, len(kept), max(PROPOSALS - len(kept), 1))
 
     def compare(self, face: Shot | Template, people: Sequence[str]) -> Look:
         """Exactly these people."""
-        return self._score(as_template(face), people, len(people), 0)
+        return self._score(self.matchers.describe(face), people, len(people), 0)
 
     def shortlist(self, probe: Template) -> list[str]:
         people, room = [], self._shortlist_shots
@@ -92,11 +72,13 @@ class Recogniser:
         if not people:
             return Look(())
         members = [self.templates[person_id] for person_id in people]
-        ballot = BLOCKS.vote(probe.windows, np.concatenate([each.anchors for each in members]))
+        ballot = self.matchers.blocks.vote(
+            probe.windows, np.concatenate([each.anchors for each in members])
+        )
         bounds = np.cumsum([0] + [len(each.anchors) for each in members])
         gains = [variety_gain(each.sameness) / len(each.anchors) for each in members]
         ds = np.add.reduceat(ballot.shares, bounds[:-1]) * gains
-        strings = Ensemble(probe.stringface, TUNED_STRINGS.esm)
+        strings = Ensemble(probe.stringface, self.matchers.strings.esm)
         candidates = [
             self._confirm(strings, people[at], float(ds[at]), ballot, *bounds[at : at + 2])
             for at in (*range(always), *(always + np.argsort(-ds[always:])[:proposals]).tolist())
@@ -107,7 +89,8 @@ class Recogniser:
         self, strings: Ensemble, person_id: str, ds: float, ballot: Ballot, first: int, end: int
     ) -> Candidate:
         shot = int(ballot.shares[first:end].argmax())
-        field = Displacement(BLOCKS.offsets_px(ballot, first + shot), _FIELD_ORIGIN, SITE_STEP_PX)
-        model = Ensemble(self.templates[person_id].stringface(shot), TUNED_STRINGS.esm)
-        votes = ballot.votes[:, first + shot].reshape(VOTE_CENTRES.shape[:2])
+        offsets = self.matchers.blocks.offsets_px(ballot, first + shot)
+        field = Displacement(offsets, _FIELD_ORIGIN, SITE_STEP_PX)
+        model = Ensemble(self.templates[person_id].stringface(shot), self.matchers.strings.esm)
+        votes = ballot.votes[:, first + shot].reshape(SITES_PX.shape[:2])
         return Candidate(person_id, strings.similarity(model, field), ds, shot, votes, field)

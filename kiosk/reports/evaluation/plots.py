@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, MaxNLocator
 
-from kiosk.faces.recognition.thresholds import THRESHOLDS
+from kiosk.faces.recognition.match import THRESHOLDS
 from kiosk.reports.evaluation.report import Evaluation, under
 
 _RANKS_SHOWN = 10

@@ -30,7 +30,7 @@ def tuned_scores(probes: Sequence[Picture], enrolled: Sequence[Picture]) -> dict
     scores = np.zeros((3, len(probes), len(ids)))
     for row, picture in enumerate(probes):
         for each in recogniser.compare(picture.probe, ids).candidates:
-            scores[:, row, int(each.person_id)] = each.esm, each.ds, each.score
+            scores[:, row, int(each.person_id)] = *each.scores.values(), each.score
     return {"ESM": scores[0], "DS+": scores[1], "both": scores[2]}
 
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gallery.templates.describing import FACE_LEFT, FACE_TOP
+from gallery.templates.describing import FACE_LEFT, FACE_TOP, SITES_PX
 from gallery.templates.shot import Shot
-from kiosk.faces.recognition.recogniser import VOTE_CENTRES, Candidate
+from kiosk.faces.recognition.recogniser import Candidate
 from matcher_cy.esm import Ensemble
 from matcher_cy.params import TUNED_STRINGS, TUNED_VOTES
 from matcher_cy.stringface import Stringface
@@ -66,7 +66,7 @@ def pair_strings(seen: Traced, enrolled: Traced, candidate: Candidate) -> list[P
 
 
 def _support(line: Line, candidate: Candidate) -> float:
-    cells = (line - VOTE_CENTRES[0, 0]) / np.float32(candidate.displacement.step_px)
+    cells = (line - SITES_PX[0, 0]) / np.float32(candidate.displacement.step_px)
     x, y = cells.T[:, None].copy()
     votes = cv2.remap(candidate.votes, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return float(np.interp(votes.mean(), (CHANCE_VOTE, _CONVINCING_VOTE), (0, 1)))
@@ -81,4 +81,4 @@ def unlike_parts(candidate: Candidate) -> list[str]:
 
 
 def _within(box: tuple[int, int, int, int]) -> NDArray[np.bool_]:
-    return np.asarray(((box[:2] <= VOTE_CENTRES) & (box[2:] > VOTE_CENTRES)).all(axis=2))
+    return np.asarray(((box[:2] <= SITES_PX) & (box[2:] > SITES_PX)).all(axis=2))

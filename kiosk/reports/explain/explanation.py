@@ -13,9 +13,8 @@ from kiosk.faces.finding.align import cut_shot
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.finding.quality import flaw
 from kiosk.faces.photos import Eyes
-from kiosk.faces.recognition.match import Match
+from kiosk.faces.recognition.match import THRESHOLDS, Match
 from kiosk.faces.recognition.recogniser import Candidate, Recogniser
-from kiosk.faces.recognition.thresholds import THRESHOLDS
 from kiosk.faces.visit.examination import judge_stills
 from kiosk.faces.visit.identify import with_subject
 from kiosk.reports.explain.comparison import Pair, Traced, pair_strings

@@ -6,11 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gallery.templates.describing import BLOCKS
+from gallery.templates.describing import SITE_WEIGHTS, SITES_PX
 from gallery.templates.head import face_on
 from gallery.templates.shot import SHOT_SIZE_PX, Shot
-from kiosk.faces.recognition.recogniser import VOTE_CENTRES, Candidate
-from kiosk.faces.recognition.thresholds import THRESHOLDS
+from kiosk.faces.recognition.match import THRESHOLDS
+from kiosk.faces.recognition.recogniser import Candidate
 from kiosk.reports.explain.comparison import CHANCE_VOTE, Line, unlike_parts
 from kiosk.reports.explain.explanation import Explanation
 from kiosk.reports.pages import page_environment
@@ -55,8 +55,8 @@ def is_explanation(path: Path) -> bool:
 
 def _blocks(candidate: Candidate) -> list[list[float]]:
     """The x, y and vote of each block that counts, placed where DS+ found it in the photo."""
-    rows = np.dstack([VOTE_CENTRES + candidate.displacement.offsets, candidate.votes])
-    return [row.tolist() for row in rows.reshape(-1, 3)[BLOCKS.model.weights > 0]]
+    rows = np.dstack([SITES_PX + candidate.displacement.offsets, candidate.votes])
+    return [row.tolist() for row in rows.reshape(-1, 3)[SITE_WEIGHTS > 0]]
 
 
 def _jpeg_uri(shot: Shot) -> str:

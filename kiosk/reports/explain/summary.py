@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from kiosk.faces.recognition.thresholds import THRESHOLDS
+from kiosk.faces.recognition.match import THRESHOLDS
 from kiosk.reports.explain.comparison import unlike_parts
 from kiosk.reports.explain.explanation import Explanation
 

@@ -2,10 +2,9 @@ import copy
 
 import pytest
 
-from gallery.templates.describing import describe
+from gallery.templates.describing import SITES_PX, describe
 from kiosk.faces.finding.align import cut_shot
 from kiosk.faces.liveness.identity import parts_of
-from kiosk.faces.recognition.recogniser import VOTE_CENTRES
 
 NOSE_SHARE = 0.86
 
@@ -13,10 +12,10 @@ NOSE_SHARE = 0.86
 @pytest.fixture
 def parts(finder, recogniser):
     def of(portrait, covered_below_px):
-        enrolled = copy.deepcopy(recogniser.templates["member"])
-        enrolled.anchors[:, VOTE_CENTRES[..., 1].ravel() > covered_below_px] = 0
+        door = copy.deepcopy(recogniser)
+        door.templates["member"].anchors[:, SITES_PX[..., 1].ravel() > covered_below_px] = 0
         shot = cut_shot(portrait.pixels, finder.subject(portrait.pixels))
-        return parts_of(describe(shot), enrolled)
+        return parts_of(door, describe(shot), "member")
 
     return of
 

@@ -9,10 +9,10 @@ from gallery.templates.members import Templates
 from gallery.templates.shot import MEAN_LANDMARKS, Shot
 from kiosk.core.reasons import Reason
 from kiosk.faces.recognition.evidence import CHECKPOINTS, Evidence
-from kiosk.faces.recognition.match import judge
-from kiosk.faces.recognition.near_misses import NearMisses
+from kiosk.faces.recognition.match import THRESHOLDS, NearMisses, judge
 from kiosk.faces.recognition.recogniser import Recogniser
-from kiosk.faces.recognition.thresholds import THRESHOLDS
+from matcher_cy.esm import Ensemble
+from matcher_cy.params import TUNED_STRINGS
 from tests.kiosk.faces.recognition.sitters import (
     ENROLLED,
     PEOPLE,
@@ -64,6 +64,15 @@ def test_a_blank_picture_does_not_match_even_itself(level):
 def test_a_score_does_not_depend_on_who_else_is_enrolled():
     alone, among = (knowing(each).look(template(MEMBER, 7)) for each in ([MEMBER], PEOPLE))
     assert alone.of(MEMBER).score == pytest.approx(among.of(MEMBER).score)
+
+
+def test_esm_follows_the_displacement_that_the_votes_found():
+    enrolled = shot(MEMBER, 1)
+    templates = Templates()
+    templates.put(MEMBER, [describe(enrolled)])
+    moved = Shot(np.roll(enrolled.crop, (4, -4), axis=(0, 1)), enrolled.landmarks)
+    probe, model = (Ensemble(describe(s).stringface, TUNED_STRINGS.esm) for s in (moved, enrolled))
+    assert Recogniser(templates).look(moved).of(MEMBER).esm > 1.5 * probe.similarity(model)
 
 
 def test_the_shortlist_keeps_the_right_person():
