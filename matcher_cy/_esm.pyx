@@ -2,10 +2,8 @@
 
 A span is a run of primitives merged into one. Two spans can gain only if their midpoints and
 orientations are close, so bit sets over x, y and orientation find the few cells of the S matrix
-that can be positive, and no other cell is ever stored.
+that can be positive, and no other cell is ever stored. `Matrix.fill` is the paper's Algorithm 1.
 """
-
-import numpy as np
 
 cimport cython
 from libc.math cimport copysignf, fabsf, sqrtf
@@ -31,9 +29,7 @@ cdef enum:
     MOST_NEAR_ONE_SPAN = 1024
 
 MAX_MERGED = LONGEST_MERGE
-
-cdef enum Status:
-    DONE, NO_MEMORY, CROWDED
+CROWDED = "the Stringfaces are too crowded: each line lies near hundreds of others"
 
 cdef float[9] ARCTANGENT = [0.0028662257, -0.0161657367, 0.0429096138, -0.0752896400, 0.1065626393,
                             -0.1420889944, 0.1999355085, -0.3333314528, 1]
@@ -122,14 +118,16 @@ cdef float merge_cost(const Span* merged, const Span* primitives, const Costs* c
     return cost
 
 
-cdef inline bint grow(void** items, Py_ssize_t* room, Py_ssize_t needed, size_t size) noexcept nogil:
-    cdef void* larger
+cdef inline void* allocated(void* memory) except NULL nogil:
+    if memory == NULL:
+        with gil:
+            raise MemoryError
+    return memory
+
+
+cdef inline int grow(void** items, Py_ssize_t* room, Py_ssize_t needed, size_t size) except -1 nogil:
     if needed > room[0]:
-        larger = realloc(items[0], 2 * needed * size)
-        if larger == NULL:
-            return False
-        items[0], room[0] = larger, 2 * needed
-    return True
+        items[0], room[0] = allocated(realloc(items[0], 2 * needed * size)), 2 * needed
 
 
 @cython.final
@@ -148,14 +146,12 @@ cdef class Spans:
 
     def __cinit__(self, const float[:, ::1] vertices, const uint8_t[::1] joined, float strength,
                   float angle_scale, float length_weight, float period):
-        cdef bint done
         self.costs = Costs(strength, 1 / angle_scale, length_weight, period)
         self.widest_turn = min(sqrtf((strength + 0.01) * angle_scale), period / 2)
         self.vertex_count = joined.shape[0]
         with nogil:
-            done = self.merge(&vertices[0, 0], &joined[0]) and self.index()
-        if not done:
-            raise MemoryError
+            self.merge(&vertices[0, 0], &joined[0])
+            self.index()
         if self.count > MOST_SPANS:
             raise ValueError(f"a Stringface may have {MOST_SPANS} primitives and merges at most")
 
@@ -164,19 +160,16 @@ cdef class Spans:
         free(self.primitives)
         free(self.below)
 
-    cdef bint merge(self, const float* vertices, const uint8_t* joined) noexcept nogil:
+    cdef int merge(self, const float* vertices, const uint8_t* joined) except -1 nogil:
         cdef int32_t first, last, string_start = 0
         cdef Py_ssize_t room = 0
         cdef Span span
-        self.primitives = <Span*>calloc(self.vertex_count + 1, sizeof(Span))
-        if self.primitives == NULL:
-            return False
+        self.primitives = <Span*>allocated(calloc(self.vertex_count + 1, sizeof(Span)))
         for last in range(self.vertex_count):
             if not joined[last]:
                 string_start = last
                 continue
-            if not grow(<void**>&self.spans, &room, self.count + LONGEST_MERGE, sizeof(Span)):
-                return False
+            grow(<void**>&self.spans, &room, self.count + LONGEST_MERGE, sizeof(Span))
             self.primitives[last] = chord(vertices, last - 1, last, self.costs.period)
             self.total_length += self.primitives[last].length
             self.spans[self.count] = self.primitives[last]
@@ -187,7 +180,6 @@ cdef class Spans:
                     span.cost = merge_cost(&span, self.primitives, &self.costs)
                     self.spans[self.count] = span
                     self.count += span.cost <= self.costs.strength
-        return True
 
     cdef inline Py_ssize_t bin_of(self, int axis, float value) noexcept nogil:
         cdef Py_ssize_t bin_ = <Py_ssize_t>((value - self.origin[axis]) * self.bins_per_unit[axis])
@@ -196,15 +188,13 @@ cdef class Spans:
     cdef inline uint64_t* spans_below(self, int axis, Py_ssize_t bin_) noexcept nogil:
         return self.below + (axis * (BINS + 1) + bin_) * self.words
 
-    cdef bint index(self) noexcept nogil:
+    cdef int index(self) except -1 nogil:
         cdef Py_ssize_t at, word
         cdef int axis
         cdef float low, high
         cdef uint64_t* bits
         self.words = (self.count // (64 * LANES) + 1) * LANES
-        self.below = <uint64_t*>calloc(AXES * (BINS + 1) * self.words + 1, sizeof(uint64_t))
-        if self.below == NULL:
-            return False
+        self.below = <uint64_t*>allocated(calloc(AXES * (BINS + 1) * self.words, sizeof(uint64_t)))
         for axis in range(AXES if self.count else 0):
             low = high = (<float*>self.spans)[axis]
             for at in range(self.count):
@@ -217,23 +207,6 @@ cdef class Spans:
             bits = self.spans_below(axis, 0)
             for word in range(BINS * self.words):
                 bits[word + self.words] |= bits[word]
-        return True
-
-
-cdef inline void displace(Span* span, const float[:, :, ::1] field, float origin_x, float origin_y,
-                          float step) noexcept nogil:
-    """Moves the midpoint by the field, interpolated between its nodes and constant beyond them."""
-    cdef float x = min(max((span.x - origin_x) / step, <float>0), <float>(field.shape[1] - 1))
-    cdef float y = min(max((span.y - origin_y) / step, <float>0), <float>(field.shape[0] - 1))
-    cdef Py_ssize_t col = min(<Py_ssize_t>x, field.shape[1] - 2)
-    cdef Py_ssize_t row = min(<Py_ssize_t>y, field.shape[0] - 2)
-    cdef float top, bottom
-    cdef int axis
-    x, y = x - col, y - row
-    for axis in range(2):
-        top = field[row, col, axis] * (1 - x) + field[row, col + 1, axis] * x
-        bottom = field[row + 1, col, axis] * (1 - x) + field[row + 1, col + 1, axis] * x
-        (<float*>span)[axis] += top * (1 - y) + bottom * y
 
 
 cdef inline Reach reach_of(Spans probe, const Span* span) noexcept nogil:
@@ -289,83 +262,120 @@ cdef inline Py_ssize_t members(uint64_t* bits, Py_ssize_t words, int32_t* found)
 
 
 @cython.final
+cdef class Neighbours:
+    """For each span of the model in turn, the probe's spans that are near enough to gain."""
+
+    cdef Spans probe, model
+    cdef const float[:, :, ::1] field
+    cdef float origin_x, origin_y, step
+    cdef Span[BATCH] moved
+    cdef uint64_t* sets  # [BATCH, word]
+    cdef int32_t* found
+
+    def __cinit__(self, Spans probe, Spans model):
+        self.probe, self.model = probe, model
+        self.sets = <uint64_t*>allocated(malloc(probe.words * (8 * BATCH + 4 * 65)))
+        self.found = <int32_t*>(self.sets + BATCH * probe.words)
+
+    def __dealloc__(self):
+        free(self.sets)
+
+    cdef inline void displace(self, Span* span) noexcept nogil:
+        """Moves the midpoint by the field, interpolated between its nodes and constant beyond."""
+        cdef Py_ssize_t axis, rows = self.field.shape[0], cols = self.field.shape[1]
+        cdef float x = min(max((span.x - self.origin_x) / self.step, <float>0), <float>(cols - 1))
+        cdef float y = min(max((span.y - self.origin_y) / self.step, <float>0), <float>(rows - 1))
+        cdef Py_ssize_t col = min(<Py_ssize_t>x, cols - 2), row = min(<Py_ssize_t>y, rows - 2)
+        cdef const float* top = &self.field[row, col, 0]
+        cdef const float* bottom = top + 2 * cols
+        x, y = x - col, y - row
+        for axis in range(2):
+            (<float*>span)[axis] += (<float>(top[axis] * (1 - x) + top[2 + axis] * x) * (1 - y)
+                                     + <float>(bottom[axis] * (1 - x) + bottom[2 + axis] * x) * y)
+
+    cdef void search_batch(self, Py_ssize_t first) noexcept nogil:
+        cdef Reach[BATCH] reaches
+        cdef Py_ssize_t at, count = min(BATCH, self.model.count - first)
+        memcpy(self.moved, self.model.spans + first, count * sizeof(Span))
+        for at in range(count if self.step > 0 else 0):
+            self.displace(&self.moved[at])
+        for at in range(count):
+            reaches[at] = reach_of(self.probe, &self.moved[at])
+        intersect(reaches, count, self.probe.words, self.sets)
+
+    cdef inline Py_ssize_t find(self, size_t at) noexcept nogil:
+        """Lists them in `found` and returns how many. Call it for every `at`, in order."""
+        if at % BATCH == 0:
+            self.search_batch(at)
+        return members(self.sets + at % BATCH * self.probe.words, self.probe.words, self.found)
+
+
+@cython.final
 cdef class Matrix:
-    """The positive cells of S and M. Rows are the model's vertices, columns the probe's."""
+    """The positive cells of S and M, row by row. Rows are the model's vertices, i, and columns
+    the probe's, j."""
 
     cdef Spans probe, model
     cdef Cell* cells
-    cdef Py_ssize_t count
-    cdef int32_t* scratch
-    cdef uint64_t* neighbours
+    cdef Py_ssize_t count, room, rows
+    cdef int32_t* row_start
+    cdef int32_t* newest  # cell of each column, plus 1
+
+    def __cinit__(self, Spans probe, Spans model):
+        self.probe, self.model = probe, model
+        self.row_start = <int32_t*>allocated(calloc(model.vertex_count + probe.vertex_count + 1, 4))
+        self.newest = self.row_start + model.vertex_count
 
     def __dealloc__(self):
         free(self.cells)
-        free(self.scratch)
-        free(self.neighbours)
+        free(self.row_start)
 
-    cdef Status fill(self, const float[:, :, ::1] field, float origin_x, float origin_y,
-                     float step) noexcept nogil:
-        """Algorithm 1."""
-        cdef Py_ssize_t rows = self.model.vertex_count, cols = self.probe.vertex_count
-        cdef Py_ssize_t at, index, near, room = 0, count = 0
-        cdef Py_ssize_t pairs_left = MOST_PAIRS * (self.probe.count + self.model.count)
-        cdef int32_t row = -1, slot, earlier
-        cdef Py_ssize_t words = self.probe.words, batch
-        cdef Span[BATCH] moved
-        cdef Reach[BATCH] reaches
-        cdef Span span
-        cdef const Span* other
-        cdef Cell cell
+    cdef int fill(self, Neighbours neighbours) except -1 nogil:
+        """Algorithm 1. Span `a` merges the k primitives up to i, and `b` the l up to j. No span
+        holds a null, and pairs that are not neighbours have S < 0: all those cells stay 0."""
+        cdef Py_ssize_t near, index, pairs_left = MOST_PAIRS * (self.probe.count + self.model.count)
         cdef Costs costs = self.probe.costs
-        self.scratch = <int32_t*>malloc((rows + cols + 65 * words + 2) * sizeof(int32_t))
-        self.neighbours = <uint64_t*>malloc(BATCH * words * sizeof(uint64_t))
-        if self.scratch == NULL or self.neighbours == NULL:
-            return NO_MEMORY
-        cdef int32_t* row_start = self.scratch
-        cdef int32_t* newest_in_column = row_start + rows + 1
-        cdef int32_t* found = newest_in_column + cols
-        memset(newest_in_column, 0xFF, cols * sizeof(int32_t))
-        for at in range(self.model.count):
-            if at % BATCH == 0:
-                batch = min(BATCH, self.model.count - at)
-                for index in range(batch):
-                    moved[index] = self.model.spans[at + index]
-                    if step > 0:
-                        displace(&moved[index], field, origin_x, origin_y, step)
-                    reaches[index] = reach_of(self.probe, &moved[index])
-                intersect(reaches, batch, words, self.neighbours)
-            span = moved[at % BATCH]
-            while row < span.last:
-                row += 1
-                row_start[row] = <int32_t>count
-            near = members(self.neighbours + at % BATCH * words, words, found)
+        cdef Span a, b
+        cdef Cell cell
+        for cell.model in range(self.model.count):  # each i and k
+            near, a = neighbours.find(cell.model), neighbours.moved[cell.model % BATCH]
             pairs_left -= near
             if pairs_left < 0 or near > MOST_NEAR_ONE_SPAN:
-                return CROWDED
-            if not grow(<void**>&self.cells, &room, max(count + near, rows), sizeof(Cell)):
-                return NO_MEMORY
-            for index in range(near):
-                other = &self.probe.spans[found[index]]
-                cell.gain = gain_of(&span, other, &costs)
-                if cell.gain < 0:
-                    continue
-                cell.probe, cell.model, cell.column = found[index], <int32_t>at, other.last
-                cell.total, cell.previous = cell.gain, -1
-                for earlier in range(row_start[span.first], row_start[span.first + 1]):
-                    if self.cells[earlier].column == other.first:
-                        cell.previous = earlier
-                if cell.previous >= 0:
-                    cell.total += self.cells[cell.previous].total
-                slot = newest_in_column[cell.column]
-                if slot >= row_start[row]:
-                    if cell.total > self.cells[slot].total:
-                        self.cells[slot] = cell
-                elif cell.total > 0:
-                    self.cells[count] = cell
-                    newest_in_column[cell.column] = <int32_t>count
-                    count += 1
-        self.count = count
-        return DONE
+                with gil:
+                    raise ValueError(CROWDED)
+            self.open_row(a.last, near)
+            for index in range(near):  # each j and l
+                cell.probe = neighbours.found[index]
+                b = self.probe.spans[cell.probe]
+                cell.column, cell.gain = b.last, gain_of(&a, &b, &costs)  # j, and S
+                if cell.gain >= 0:
+                    cell.previous = self.cell_at(a.first, b.first)  # (i − k, j − l)
+                    cell.total = self.total_of(cell.previous) + cell.gain  # T(k, l)
+                    self.keep_greater(a.last, cell)  # s(i, j) and m(i, j)
+
+    cdef inline int open_row(self, int32_t i, Py_ssize_t more_cells) except -1 nogil:
+        while self.rows <= i:
+            self.row_start[self.rows] = <int32_t>self.count
+            self.rows += 1
+        grow(<void**>&self.cells, &self.room, max(self.count + more_cells, 1024), sizeof(Cell))
+
+    cdef inline int32_t cell_at(self, int32_t i, int32_t j) noexcept nogil:
+        cdef int32_t at, found = -1
+        # Most columns have had no cell since row i began, and that saves reading the row.
+        for at in range(self.row_start[i], min(self.row_start[i + 1], self.newest[j])):
+            found = at if self.cells[at].column == j else found
+        return found
+
+    cdef inline float total_of(self, int32_t at) noexcept nogil:
+        return self.cells[at].total if at >= 0 else 0
+
+    cdef inline void keep_greater(self, int32_t i, Cell cell) noexcept nogil:
+        if self.newest[cell.column] > self.row_start[i]:
+            if cell.total > self.cells[self.newest[cell.column] - 1].total:
+                self.cells[self.newest[cell.column] - 1] = cell
+        elif cell.total > 0:
+            self.cells[self.count], self.newest[cell.column] = cell, <int32_t>self.count + 1
+            self.count += 1
 
     cdef void order(self, int32_t* ranked, int32_t* spare) noexcept nogil:
         """Cells by falling total, earlier first among equals. Positive floats sort as their bits."""
@@ -417,8 +427,7 @@ cdef float trace_back(Matrix matrix, int32_t* ranked, uint8_t* used, int32_t* st
     """Algorithm 2 and equations 12 and 13. A step is its segment and both spans' ends."""
     cdef uint8_t* model_used = used + matrix.probe.vertex_count
     cdef float score = 0, probe_length = 0, model_length = 0
-    cdef Py_ssize_t rank, changes = 0
-    cdef int32_t at
+    cdef int32_t at, rank, changes = 0
     cdef const Span* probe
     cdef const Span* model
     matrix.order(ranked, ranked + matrix.count)
@@ -433,7 +442,7 @@ cdef float trace_back(Matrix matrix, int32_t* ranked, uint8_t* used, int32_t* st
             model_length += take(model_used, model, matrix.model.primitives)
             score += matrix.cells[at].gain
             if steps != NULL:
-                steps[5 * changes] = <int32_t>rank
+                steps[5 * changes] = rank
                 steps[5 * changes + 1], steps[5 * changes + 2] = probe.first, probe.last
                 steps[5 * changes + 3], steps[5 * changes + 4] = model.first, model.last
             changes += 1
@@ -448,24 +457,15 @@ cdef float trace_back(Matrix matrix, int32_t* ranked, uint8_t* used, int32_t* st
 def compare(Spans probe not None, Spans model not None, const float[:, :, ::1] field,
             float origin_x, float origin_y, float step, int32_t[:, ::1] steps):
     """Returns (similarity, change operations); a `step` of 0 means no field."""
-    cdef Matrix matrix = Matrix()
-    cdef int32_t* ranked = NULL
+    cdef Matrix matrix = Matrix(probe, model)
+    cdef Neighbours near = Neighbours(probe, model)
     cdef int32_t* steps_out = NULL if steps is None else &steps[0, 0]
-    cdef Py_ssize_t changes = 0
-    cdef float similarity = 0
-    cdef Status status
-    matrix.probe, matrix.model = probe, model
+    cdef Py_ssize_t changes = 0, vertices = probe.vertex_count + model.vertex_count
+    near.field, near.origin_x, near.origin_y, near.step = field, origin_x, origin_y, step
     with nogil:
-        status = matrix.fill(field, origin_x, origin_y, step)
-        if status == DONE:
-            ranked = <int32_t*>calloc(2 * matrix.count * sizeof(int32_t) + probe.vertex_count
-                                      + model.vertex_count + 1, 1)
-        if ranked != NULL:
-            similarity = trace_back(matrix, ranked, <uint8_t*>(ranked + 2 * matrix.count),
-                                    steps_out, &changes)
-    if status == CROWDED:
-        raise ValueError("the Stringfaces are too crowded: each line lies near hundreds of others")
-    if ranked == NULL:
-        raise MemoryError
-    free(ranked)
+        matrix.fill(near)
+        ranked = <int32_t*>allocated(calloc(2 * matrix.count * sizeof(int32_t) + vertices + 1, 1))
+        similarity = trace_back(matrix, ranked, <uint8_t*>(ranked + 2 * matrix.count), steps_out,
+                                &changes)
+        free(ranked)
     return min(similarity, 1), changes
