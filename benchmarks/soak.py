@@ -91,7 +91,7 @@ def soak_daemon(site: Site, films: Path, visits: int) -> list[Sample]:
     images = pictures(site, films, visits, samples)
     replay(site, (Frame(image.copy(), index / FPS) for index, image in enumerate(images)))
     with EventLog(site.events_path) as log:
-        print("logged:", dict(log.query("SELECT kind, count(*) FROM events GROUP BY kind")))
+        print("logged:", dict(log.run("SELECT kind, count(*) FROM events GROUP BY kind")))
     return samples
 
 

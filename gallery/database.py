@@ -1,21 +1,22 @@
-"""One SQLite file: creating it, migrating it, transactions, and errors in plain words.
+"""One SQLite file: creating it, migrating it, transactions, and what is wrong with it.
 
 It uses a rollback journal rather than WAL, so that reading writes nothing: the door keeps working
-on a full or read-only disk, and no second file holds on to erased pages.
+on a full or read-only disk, and no second file holds on to erased pages. In return readers must
+keep their statements short.
 """
 
+import errno
 import os
 import sqlite3
 import tempfile
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from enum import StrEnum
 from itertools import count
 from pathlib import Path
-from typing import Any
-
-from gallery.errors import GalleryError, GalleryUnreadable, GalleryUnwritable
-from gallery.store.schema import APPLICATION_ID, MIGRATIONS, PAGE_SIZE
+from typing import Any, ClassVar, Self
 
 _PRAGMAS = (
     "synchronous = EXTRA",  # a power cut must not undo a revocation
@@ -27,19 +28,41 @@ _PRAGMAS = (
 _COPY_STEP_PAGES = 4096
 _COPY_TRIES = 10
 _AUDIT_ROWS = 64
-_UNWRITABLE = {
-    sqlite3.SQLITE_FULL: "the disk is full. Free some space",
-    sqlite3.SQLITE_READONLY: "it is read-only. Check the disk, or use sudo",
-    sqlite3.SQLITE_CANTOPEN: "it cannot be opened for writing. Check the disk, or use sudo",
-    sqlite3.SQLITE_IOERR: "the disk reported an error. See whether it is full or failing",
-    sqlite3.SQLITE_BUSY: "another program is holding it. Try again",
+
+
+class Trouble(StrEnum):
+    DAMAGED = "damaged"
+    TOO_NEW = "from a later release"
+    FULL = "the disk is full. Free some space"
+    READ_ONLY = "it is read-only. Check the disk, or use sudo"
+    CLOSED = "it cannot be opened. Check the disk, or use sudo"
+    FAILING = "the disk reported an error. See whether it is full or failing"
+    BUSY = "another program is holding it. Try again"
+    CHANGING = "it keeps changing. Try again at a quieter time"
+
+
+_TROUBLES = {
+    sqlite3.SQLITE_FULL: Trouble.FULL,
+    sqlite3.SQLITE_READONLY: Trouble.READ_ONLY,
+    sqlite3.SQLITE_CANTOPEN: Trouble.CLOSED,
+    sqlite3.SQLITE_IOERR: Trouble.FAILING,
+    sqlite3.SQLITE_BUSY: Trouble.BUSY,
 }
 
 
-class Database:
-    """A connection that threads may share, and that follows the file when a restore swaps it."""
+class Database(ABC):
+    """A connection that threads may share, and that follows the file when a restore swaps it.
 
-    def __init__(self, path: Path, wait_s: float, create: bool) -> None:
+    `wait_s` is how long a call waits for another program that is writing.
+    """
+
+    APPLICATION_ID: ClassVar[int]
+    # MIGRATIONS[n] takes format n to n + 1. A released step never changes; append another.
+    MIGRATIONS: ClassVar[Sequence[Sequence[str]]]
+    PAGE_SIZE: ClassVar[int] = 4096
+    EMPTY_IS_NEW: ClassVar[bool] = False
+
+    def __init__(self, path: Path, wait_s: float = 20.0, create: bool = True) -> None:
         self.path = path
         self._create = create
         self._wait_s = wait_s
@@ -47,13 +70,31 @@ class Database:
         with self._plain_errors():
             self._connection, self._identity = self._connect()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()
 
+    @abstractmethod
+    def error(self, trouble: Trouble, cause: object = None) -> Exception:
+        """The trouble in the words, and with the remedy, that suit this file."""
+
+    def damaged(self, cause: object) -> Exception:
+        return self.error(Trouble.DAMAGED, cause)
+
     def run(self, sql: str, *values: object) -> list[Any]:
+        """Every row at once, so that no lock outlives the call."""
         with self._session() as connection:
             return connection.execute(sql, values).fetchall()
+
+    def run_each(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+        with self._session() as connection:
+            connection.executemany(sql, rows)
 
     def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, or None."""
@@ -82,12 +123,13 @@ class Database:
         """Hold off every commit without writing anything."""
         with self._session() as connection, connection:
             connection.execute("BEGIN")
-            _version(connection)  # the first read takes the lock
+            _pragma(connection, "user_version")  # the first read takes the lock
             yield
 
-    def check(self) -> None:
-        """Read the whole file, and raise if any of it is damaged."""
-        if self.value("PRAGMA integrity_check(1)") != "ok" or self.run("PRAGMA foreign_key_check"):
+    def check(self, *, quick: bool = False) -> None:
+        """Read the whole file, and raise if any of it is damaged. `quick` trusts the indexes."""
+        pragma = "quick_check" if quick else "integrity_check"
+        if self.value(f"PRAGMA {pragma}(1)") != "ok" or self.run("PRAGMA foreign_key_check"):
             raise self.damaged("its tables do not add up")
 
     def read_through(self, table: str) -> None:
@@ -105,17 +147,10 @@ class Database:
         def give_up_if_outrun(status: int, remaining: int, pages: int) -> None:
             # SQLite starts the copy again whenever another program writes.
             if next(steps) > _COPY_TRIES * (pages // _COPY_STEP_PAGES + 10):
-                raise GalleryError("The gallery keeps changing. Try again at a quieter time.")
+                raise self.error(Trouble.CHANGING)
 
         with self._session() as connection, closing(sqlite3.connect(path)) as copy:
             connection.backup(copy, pages=_COPY_STEP_PAGES, progress=give_up_if_outrun)
-
-    def damaged(self, cause: object) -> GalleryUnreadable:
-        return GalleryUnreadable(
-            f"{self.path} is damaged ({cause}), so nobody in it is admitted. The file has been "
-            "kept. Bring back a backup with `kiosk restore FILE`; with no backup, move the file "
-            "away and enrol everyone again."
-        )
 
     @contextmanager
     def _session(self) -> Iterator[sqlite3.Connection]:
@@ -144,74 +179,65 @@ class Database:
             raise
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # quoting a garbled schema
             code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-            if code not in _UNWRITABLE:
-                raise self.damaged(error) from error
-            raise GalleryUnwritable(f"Cannot use {self.path}: {_UNWRITABLE[code]}.") from error
+            raise self.error(_TROUBLES.get(code, Trouble.DAMAGED), error) from error
 
     def _connect(self) -> tuple[sqlite3.Connection, tuple[int, bool]]:
         try:
             if self._create and not self.path.exists():
-                _create(self.path)
-            identity, mode = self._identify(), self.path.stat().st_mode
+                self._make()
+            identity, status = self._identify(), self.path.stat()
         except OSError as error:
-            raise GalleryUnwritable(f"Cannot use {self.path}: {error.strerror}.") from error
-        if not os.access(self.path, os.R_OK):
-            raise GalleryError(f"Only its owner may read {self.path}. Use sudo.")
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            raise self.error(Trouble.FULL if full else Trouble.CLOSED, error.strerror) from error
         connection = sqlite3.connect(
             self.path, timeout=self._wait_s, isolation_level=None, check_same_thread=False
         )
         try:
-            self._prepare(connection)
+            self._prepare(connection, is_new=self.EMPTY_IS_NEW and not status.st_size)
         except BaseException:
             connection.close()
             raise
-        if mode & 0o077:  # copied in by hand
+        if status.st_mode & 0o077:  # copied in by hand
             with suppress(OSError):
-                self.path.chmod(mode & 0o700)
+                self.path.chmod(status.st_mode & 0o700)
         return connection, identity
 
-    def _prepare(self, connection: sqlite3.Connection) -> None:
-        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise self.damaged("it is empty, or not a gallery")
-        version = _version(connection)
-        if version > len(MIGRATIONS):
-            raise GalleryUnreadable(
-                f"{self.path} has format {version}, from a later release; this one reads up to "
-                f"format {len(MIGRATIONS)}. The file has been kept. Install the later release "
-                "again, or bring back an older backup with `kiosk restore FILE`."
-            )
+    def _prepare(self, connection: sqlite3.Connection, *, is_new: bool) -> None:
+        if not is_new and _pragma(connection, "application_id") != self.APPLICATION_ID:
+            raise self.damaged("it is empty, or another kind of file")
+        version = _pragma(connection, "user_version")
+        if version > len(self.MIGRATIONS):
+            raise self.error(Trouble.TOO_NEW, f"it has format {version}")
         for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
-        if version < len(MIGRATIONS):
-            _migrate(connection, MIGRATIONS)
+        if version < len(self.MIGRATIONS):
+            self._migrate(connection)
+
+    def _migrate(self, connection: sqlite3.Connection) -> None:
+        """Run every outstanding step in one transaction, so that a failure changes nothing."""
+        # A step that rebuilds a table must not cascade into the others.
+        connection.execute("PRAGMA foreign_keys = OFF")
+        with connection:
+            connection.execute("BEGIN IMMEDIATE")
+            for step in self.MIGRATIONS[_pragma(connection, "user_version") :]:
+                for statement in step:
+                    connection.execute(statement)
+            connection.execute(f"PRAGMA application_id = {self.APPLICATION_ID}")
+            connection.execute(f"PRAGMA user_version = {len(self.MIGRATIONS)}")
+        connection.execute("PRAGMA foreign_keys = ON")
+
+    def _make(self) -> None:
+        """The file appears whole or not at all."""
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=self.path.parent, prefix=".new-") as draft:
+            with closing(sqlite3.connect(draft.name, isolation_level=None)) as connection:
+                connection.execute("PRAGMA journal_mode = MEMORY")
+                connection.execute(f"PRAGMA page_size = {self.PAGE_SIZE}")
+                connection.execute("PRAGMA auto_vacuum = NONE")
+                self._migrate(connection)
+            with suppress(FileExistsError):  # another command got there first
+                os.link(draft.name, self.path)
 
 
-def _version(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
-
-
-def _migrate(connection: sqlite3.Connection, migrations: Sequence[Sequence[str]]) -> None:
-    """Run every outstanding step in one transaction, so that a failure changes nothing."""
-    # A step that rebuilds a table must not cascade into the others.
-    connection.execute("PRAGMA foreign_keys = OFF")
-    with connection:
-        connection.execute("BEGIN IMMEDIATE")
-        for step in migrations[_version(connection) :]:
-            for statement in step:
-                connection.execute(statement)
-        connection.execute(f"PRAGMA user_version = {len(migrations)}")
-    connection.execute("PRAGMA foreign_keys = ON")
-
-
-def _create(path: Path) -> None:
-    """The file appears whole or not at all, so an empty one can only mean damage."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".new-") as draft:
-        with closing(sqlite3.connect(draft.name, isolation_level=None)) as connection:
-            connection.execute("PRAGMA journal_mode = MEMORY")
-            connection.execute(f"PRAGMA page_size = {PAGE_SIZE}")
-            connection.execute("PRAGMA auto_vacuum = NONE")
-            connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-            _migrate(connection, MIGRATIONS)
-        with suppress(FileExistsError):  # another command got there first
-            os.link(draft.name, path)
+def _pragma(connection: sqlite3.Connection, name: str) -> int:
+    return int(connection.execute(f"PRAGMA {name}").fetchone()[0])

@@ -1,21 +1,28 @@
-"""Small state files, replaced whole so that a power cut leaves the old one or the new."""
+"""Files that are replaced whole, so that a power cut leaves the old one or the new."""
 
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
-import msgspec
 
-
-def save_json(path: Path, value: object) -> None:
-    """Returns once the file is on the disk, readable by its owner alone."""
+@contextmanager
+def writing_whole(path: Path) -> Iterator[BinaryIO]:
+    """The file appears only once it is all on the disk, readable by its owner alone."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".new-")
     try:
         with os.fdopen(descriptor, "wb") as draft:
-            draft.write(msgspec.json.encode(value))
+            yield draft
         move_durably(Path(name), path)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with writing_whole(path) as file:
+        file.write(content)
 
 
 def move_durably(draft: Path, path: Path) -> None:

@@ -1,6 +1,7 @@
 """The file's format, and the steps that bring an older file up to date."""
 
-APPLICATION_ID = 0x53464B47  # "SFKG"
+from gallery.database import Database, Trouble
+from gallery.errors import GalleryUnreadable, GalleryUnwritable
 
 # SQLite zeroes what it frees, but a row moved while a tree is rebalanced can leave a copy that
 # outlives the row. Overflow pages never move, so each personal column stands behind a `spacer` one
@@ -74,5 +75,22 @@ CREATE INDEX credentials_by_digest ON credentials (digest_bucket);
 CREATE TABLE applied_changes (id TEXT PRIMARY KEY) WITHOUT ROWID
 """
 
-# MIGRATIONS[n] takes format n to n + 1. A released step never changes; append another.
-MIGRATIONS: list[list[str]] = [_FORMAT_1.split(";")]
+
+class GalleryFile(Database):
+    APPLICATION_ID = int.from_bytes(b"SFKG")
+    MIGRATIONS = (_FORMAT_1.split(";"),)
+    PAGE_SIZE = PAGE_SIZE
+
+    def error(self, trouble: Trouble, cause: object = None) -> Exception:
+        if trouble is Trouble.DAMAGED:
+            return GalleryUnreadable(
+                f"{self.path} is damaged ({cause}), so nobody in it is admitted. The file has been "
+                "kept. Bring back a backup with `kiosk restore FILE`; with no backup, move the "
+                "file away and enrol everyone again."
+            )
+        if trouble is Trouble.TOO_NEW:
+            return GalleryUnreadable(
+                f"{self.path} is {trouble} ({cause}). The file has been kept. Install the later "
+                "release again, or bring back an older backup with `kiosk restore FILE`."
+            )
+        return GalleryUnwritable(f"Cannot use {self.path}: {trouble}.")

@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Self
 
-from gallery.database import Database
 from gallery.errors import GalleryUnreadable, NameTaken
 from gallery.store import ledger
 from gallery.store.activity import TODAY, Activity
@@ -18,7 +17,7 @@ from gallery.store.ledger import CalendarSet, Change, Erased, FaceErased, TermsS
 from gallery.store.names import clean_name, name_bucket
 from gallery.store.people import PeopleTables
 from gallery.store.records import Consent, PackedShot, Person, Terms, clean_consent
-from gallery.store.schema import SPACER
+from gallery.store.schema import SPACER, GalleryFile
 from gallery.store.shots import ShotTables
 
 
@@ -30,7 +29,7 @@ class Store(PeopleTables, ShotTables):
 
     def __init__(self, path: Path, wait_s: float = 30.0, *, create: bool = True) -> None:
         self.path = path
-        self.database = Database(path, wait_s, create)
+        self.database = GalleryFile(path, wait_s, create)
         self._changes = Changes(self.database)
         self.credentials = Credentials(self.database, self._changes)
         self.activity = Activity(self.database)

@@ -5,11 +5,10 @@ import secrets
 from itertools import pairwise
 
 from kiosk.core.errors import KioskError
-from kiosk.hardware.readers.keys import MAX_SECRET_LENGTH
+from kiosk.hardware.readers.keys import MAX_SECRET_LENGTH, SHORTEST_CARD
 
 _SHORTEST_PIN = 6
 _LONGEST_PIN = 16
-SHORTEST_CARD = 6
 
 
 def pin_length(other_pins: int) -> int:

@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from gallery.files import save_json
+from gallery.files import write_whole
 from kiosk.core.settings import AccessSettings
 
 _TOLERANCE_S = 120.0
@@ -151,5 +151,6 @@ class TrustedClock:
 
     def _save(self) -> None:
         self._saved = self._memory  # even if it fails, so that a full disk is not tried every call
-        save_json(self._path, self._memory)
-        self._seen_on_disk = msgspec.json.encode(self._memory)
+        content = msgspec.json.encode(self._memory)
+        write_whole(self._path, content)
+        self._seen_on_disk = content

@@ -17,6 +17,8 @@ from kiosk.core.reasons import Reason
 
 Message = dict[str, Any]
 
+# Only by sending something does a long command's handler learn that its client has gone.
+HEARTBEAT_S = 0.25
 _MAX_ADDRESS_BYTES = 100
 
 

@@ -1,13 +1,12 @@
 """Writing personal data to a file outside the state folder."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from gallery.files import move_durably
+from gallery.files import writing_whole
 from kiosk.core.errors import KioskError
 
 
@@ -30,12 +29,7 @@ def check_output(path: Path, state_dir: Path, overwrite: bool) -> None:
 @contextmanager
 def private_output(path: Path) -> Iterator[BinaryIO]:
     """The file appears only when whole, and only whoever ran the command can read it."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".kiosk-")
-    try:
-        with os.fdopen(descriptor, "wb") as draft:
-            with suppress(KeyError, OSError):  # not under sudo, or a stick without owners
-                os.fchown(descriptor, int(os.environ["SUDO_UID"]), int(os.environ["SUDO_GID"]))
-            yield draft
-        move_durably(Path(name), path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+    with writing_whole(path) as draft:
+        with suppress(KeyError, OSError):  # not under sudo, or a stick without owners
+            os.fchown(draft.fileno(), int(os.environ["SUDO_UID"]), int(os.environ["SUDO_GID"]))
+        yield draft

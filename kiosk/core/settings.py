@@ -3,26 +3,31 @@
 import shlex
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct, field
 
 Days = Annotated[int, Meta(ge=7, le=36_500)]
+Gpio = Annotated[int, Meta(ge=0, le=53)]
+Pixels = Annotated[int, Meta(ge=120, le=4096)]
 
 
-class AccessSettings(Struct, frozen=True, forbid_unknown_fields=True):
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class AccessSettings(Section, frozen=True):
     entry: Literal["either", "both"] = "either"
     second_step_s: Annotated[float, Meta(ge=3, le=120)] = 20.0
     battery_clock: bool = False
 
 
-class KeypadSettings(Struct, frozen=True, forbid_unknown_fields=True):
+class KeypadSettings(Section, frozen=True):
     pin_device: str | None = None
     card_device: str | None = None
     max_tries: Annotated[int, Meta(ge=1, le=10)] = 5
     lockout_s: Annotated[float, Meta(ge=10, le=3600)] = 60.0
 
 
-class PrivacySettings(Struct, frozen=True, forbid_unknown_fields=True):
+class PrivacySettings(Section, frozen=True):
     """`off`, which YAML reads as false, switches either rule off."""
 
     suspend_after_days: Days | bool | None = 365
@@ -34,19 +39,11 @@ class PrivacySettings(Struct, frozen=True, forbid_unknown_fields=True):
                 raise ValueError(f"{name} needs a number of days, or off")
 
 
-class LogSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class LogSettings(Section, frozen=True):
     """How long events are kept, and how many of each series (entries, refusals and so on)."""
 
-    keep_days: Annotated[int, msgspec.Meta(ge=1, le=36_500)] = 365
-    max_events: Annotated[int, msgspec.Meta(ge=1_000, le=100_000_000)] = 1_000_000
-
-
-Gpio = Annotated[int, Meta(ge=0, le=53)]
-Pixels = Annotated[int, Meta(ge=120, le=4096)]
-
-
-class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    keep_days: Annotated[int, Meta(ge=1, le=36_500)] = 365
+    max_events: Annotated[int, Meta(ge=1_000, le=100_000_000)] = 1_000_000
 
 
 class CameraSettings(Section, frozen=True):

@@ -5,11 +5,12 @@ import re
 import reprlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 import yaml
-from msgspec import ValidationError, inspect
+from msgspec import inspect
+from msgspec.structs import FieldInfo
 
 from kiosk.core.errors import KioskError
 from kiosk.core.settings import Settings
@@ -41,7 +42,8 @@ def read_settings(path: Path) -> Settings:
     try:
         settings = msgspec.convert(document, Settings, strict=False)
     except msgspec.ValidationError as error:
-        raise KioskError(f"{path}: {advise(error, document)}") from error
+        mistake = next(_mistakes(document, ""), f"{error.__cause__ or error}.")
+        raise KioskError(f"{path}: {mistake}") from error
     if settings.detector_model is None:
         return settings
     # The service runs in /, so a relative name can only sensibly mean "beside this file".
@@ -93,36 +95,42 @@ def _describe_syntax(path: Path, error: yaml.MarkedYAMLError) -> str:
 _RELAY_EXAMPLE = "{gpio: 17, active: high} or {gpio: 17, active: low}"
 
 
-def advise(error: ValidationError, document: object) -> str:
-    problem, _, location = str(error).partition(" - at `$")
-    name = location.strip(".`")
-    known = dict(_settings_under(inspect.type_info(Settings), ""))
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        return _advise_unknown(name, unknown[1], list(known))
+def _fields_under(kind: Any, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    for option in get_args(kind) or [kind]:
+        if isinstance(option, type) and issubclass(option, msgspec.Struct):
+            for field in msgspec.structs.fields(option):
+                yield prefix + field.name, field
+                yield from _fields_under(field.type, f"{prefix}{field.name}.")
+
+
+def _mistakes(document: object, section: str) -> Iterator[str]:
+    """What is wrong with each setting on its own, and how to put it right."""
     if not isinstance(document, dict):
-        return "write each setting as `name: value`, with a space after the colon."
-    if missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
-        child = f"{name}.{missing[1]}"
-        return f"`{child}` is missing. It must be {_expected(known[child])}."
-    if error.__cause__ is not None or name not in known:
-        return f"{name}: {problem}." if name else f"{problem}."
-    expected = _RELAY_EXAMPLE if name == "pins.relay" else _expected(known[name])
-    value = _value_at(document, name)
-    return (
-        f"`{name}` is {'empty' if value is None else reprlib.repr(value)}, but must be {expected}."
-    )
+        yield "write each setting as `name: value`, with a space after the colon."
+        return
+    known, prefix = dict(_fields_under(Settings)), f"{section}." if section else ""
+    for key, value in document.items():
+        name = prefix + key
+        if name not in known or "." in key:
+            yield _advise_unknown(section, key, list(known))
+        elif isinstance(value, dict) and any(_fields_under(known[name].type)):
+            yield from _mistakes(value, name)
+        elif not _fits(value, known[name].type):
+            shown = "empty" if value is None else reprlib.repr(value)
+            expected = _expected(inspect.type_info(known[name].type))
+            example = _RELAY_EXAMPLE if name == "pins.relay" else expected
+            yield f"`{name}` is {shown}, but must be {example}."
+    for name, field in known.items():
+        if field.required and name == prefix + field.name and field.name not in document:
+            yield f"`{name}` is missing. It must be {_expected(inspect.type_info(field.type))}."
 
 
-def _settings_under(kind: inspect.Type, prefix: str) -> Iterator[tuple[str, inspect.Type]]:
-    if isinstance(kind, inspect.Metadata):
-        yield from _settings_under(kind.type, prefix)
-    elif isinstance(kind, inspect.UnionType):
-        for member in kind.types:
-            yield from _settings_under(member, prefix)
-    elif isinstance(kind, inspect.StructType):
-        for field in kind.fields:
-            yield prefix + field.encode_name, field.type
-            yield from _settings_under(field.type, f"{prefix}{field.encode_name}.")
+def _fits(value: object, kind: Any) -> bool:
+    try:
+        msgspec.convert(value, kind, strict=False)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 def _advise_unknown(section: str, key: str, known: list[str]) -> str:
@@ -137,12 +145,6 @@ def _advise_unknown(section: str, key: str, known: list[str]) -> str:
     if close := difflib.get_close_matches(key.lower(), siblings, n=1):
         return f"{opening} Did you mean `{prefix}{close[0]}`?"
     return f"{opening} The settings here are {', '.join(siblings)}."
-
-
-def _value_at(document: Any, name: str) -> object:
-    for key in name.split("."):
-        document = document[key]
-    return document
 
 
 def _expected(kind: inspect.Type) -> str:

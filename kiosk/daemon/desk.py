@@ -14,7 +14,7 @@ from kiosk.admin.enrolment.guide import Guide
 from kiosk.admin.enrolment.poses import Cue
 from kiosk.admin.enrolment.progress import Progress
 from kiosk.admin.enrolment.request import Enrolment
-from kiosk.core.control import Message
+from kiosk.core.control import HEARTBEAT_S, Message
 from kiosk.core.errors import KioskError
 from kiosk.core.text import counted
 from kiosk.faces.finding.finder import FaceFinder
@@ -23,8 +23,6 @@ from kiosk.hardware.cameras.camera import Frame
 CAMERA_LIMIT_S = 8.0
 # The person is still looking at the camera when it ends, and has not asked to come in.
 AFTERMATH_S = 3.0
-# Only by being sent something does the socket's handler learn that its client has gone.
-_HEARTBEAT_S = 0.25
 _NO_PICTURES = "The camera sends no pictures. Run `kiosk doctor`."
 
 
@@ -85,7 +83,7 @@ class EnrolmentDesk:
         try:
             while True:
                 with self._changed:
-                    if self._session is session and not self._changed.wait(_HEARTBEAT_S):
+                    if self._session is session and not self._changed.wait(HEARTBEAT_S):
                         self._advance(session, None)
                     progress = session.progress
                 yield msgspec.to_builtins(progress)

@@ -64,7 +64,7 @@ class Loop:
         parts.members.refresh()
         damaged = parts.members.damage is not None
         parts.reporter.set_fault("gallery", Reason.GALLERY_DAMAGED if damaged else None)
-        if parts.lockdown.active:
+        if parts.keeper.lockdown.active:
             self._show_standing(signals.LOCKDOWN)
         else:
             self._show_standing(signals.OUT_OF_ORDER if damaged or not self._camera_works else None)

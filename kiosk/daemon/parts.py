@@ -19,9 +19,7 @@ from kiosk.daemon.cues import show_cue
 from kiosk.daemon.desk import EnrolmentDesk
 from kiosk.daemon.members import Members
 from kiosk.daemon.scanner import Scanner
-from kiosk.entry.access import Access
 from kiosk.entry.doorkeeper import Doorkeeper
-from kiosk.entry.lockdown import Lockdown
 from kiosk.faces.finding.finder import open_finder
 from kiosk.faces.recognition.recogniser import Recogniser
 from kiosk.faces.visit.watcher import Watcher
@@ -43,7 +41,6 @@ class Parts:
     reporter: Reporter
     buttons: Buttons
     door: Door
-    lockdown: Lockdown
     keeper: Doorkeeper
     keypads: Keypads
     members: Members
@@ -67,9 +64,7 @@ def start_parts(stack: ExitStack, site: Site, *, replayed: bool) -> Parts:
     buttons = Buttons(reporter)
     # Before the gallery, which may take a while to rebuild: the exit button must work meanwhile.
     door = _start_door(stack, site, buttons)
-    lockdown = Lockdown(site.state_dir)
-    access = stack.enter_context(Access(site, trusted_clock, reporter.record, replayed=replayed))
-    keeper = Doorkeeper(door, access, lockdown, reporter)
+    keeper = stack.enter_context(Doorkeeper(site, door, trusted_clock, reporter, replayed))
     keypads = stack.enter_context(
         Keypads(
             settings.keypad, lambda keyed: keeper.keyed(keyed, time.monotonic()), reporter.record
@@ -87,7 +82,6 @@ def start_parts(stack: ExitStack, site: Site, *, replayed: bool) -> Parts:
         reporter=reporter,
         buttons=buttons,
         door=door,
-        lockdown=lockdown,
         keeper=keeper,
         keypads=keypads,
         members=members,

@@ -2,11 +2,13 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from queue import Empty
 
 import msgspec
 
-from kiosk.core.control import Message, Status
+from kiosk.core.control import HEARTBEAT_S, Message, Status
 from kiosk.core.errors import KioskError
 from kiosk.daemon.control import Handler, Request
 from kiosk.daemon.loop import Loop
@@ -29,6 +31,7 @@ class Requests:
             "status": lambda _: msgspec.structs.asdict(self._status()),
             "unlock": self._unlock,
             "lockdown": self._lockdown,
+            "card_capture": self._capture_card,
             "enrol_capture": lambda _: desk.capture(),
             "enrol_arm": self._arm,
             "enrol_disarm": lambda request: desk.disarm(**request.args),
@@ -52,7 +55,7 @@ class Requests:
             relay=pins.relay is not None,
             unlocked=parts.door.unlocked,
             door_open=None if pins.door_contact is None else parts.door.open,
-            lockdown=parts.lockdown.active,
+            lockdown=parts.keeper.lockdown.active,
             face_pause_s=round(parts.keeper.face_pause_s, 1),
             enrolment=parts.scanner.desk.status(),
             clock=parts.clock.standing,
@@ -68,6 +71,14 @@ class Requests:
     def _lockdown(self, request: Request) -> Message:
         self._parts.keeper.set_lockdown(request.args.get("active") is not False, request.operator)
         return {}
+
+    def _capture_card(self, _: Request) -> Generator[Message, None, None]:
+        with self._parts.keeper.keying.registering_cards() as digests:
+            while True:
+                yield {}
+                with suppress(Empty):
+                    yield {"digest": digests.get(timeout=HEARTBEAT_S).hex()}
+                    return
 
     def _arm(self, request: Request) -> Message:
         if self._parts.site.settings.pins.scan_button is None:

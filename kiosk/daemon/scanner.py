@@ -60,13 +60,13 @@ class Scanner:
         for notice in notices:
             if isinstance(notice, VisitEnd):
                 self._scans_until_s = -math.inf
-                self.keeper.decided(self._unless_damaged(notice), now_s)
+                self.keeper.ended(self._unless_damaged(notice), now_s)
             elif self.members.damage is None:
                 self.keeper.prompted(notice, now_s)
 
-    def _unless_damaged(self, decision: VisitEnd) -> VisitEnd:
+    def _unless_damaged(self, end: VisitEnd) -> VisitEnd:
         if self.members.damage is None:
-            return decision
+            return end
         return dataclasses.replace(
-            decision, person_id=None, nearest_id=None, reason=Reason.GALLERY_DAMAGED
+            end, person_id=None, nearest_id=None, reason=Reason.GALLERY_DAMAGED
         )

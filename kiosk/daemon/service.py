@@ -86,4 +86,4 @@ def _summary(parts: Parts) -> str:
         f"photo check {'on' if settings.liveness else 'OFF'}",
         f"relay on GPIO {relay.gpio}, active {relay.active}" if relay else "relay simulated",
     )
-    return "; ".join(facts + (("in lockdown",) if parts.lockdown.active else ()))
+    return "; ".join(facts + (("in lockdown",) if parts.keeper.lockdown.active else ()))

@@ -4,16 +4,19 @@ Waits run on the monotonic clock and start again in full after a restart, so nei
 the power switch shortens them.
 """
 
+from copy import copy
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import astuple
 
-from gallery.files import save_json
+from gallery.files import write_whole
 from gallery.store.credentials import CredentialKind
+from kiosk.core.backoff import Backoff, Policy
 from kiosk.core.settings import KeypadSettings
 
 _PAUSE_S = 1.0
-_LONGEST_LOCKOUT_S = 3600.0
+_LONGEST_S = 3600.0
 _FORGIVE_EVERY_S = 900.0
 _SLIP_S = 30.0
 
@@ -36,63 +39,38 @@ class Attempts:
 
     def __init__(self, path: Path, settings: KeypadSettings) -> None:
         self._path = path
-        self._settings = settings
+        self._policy = Policy(
+            _FORGIVE_EVERY_S, 1, settings.max_tries, settings.lockout_s, _LONGEST_S, _PAUSE_S
+        )
         self._on_disk = self._read()
-        self._count = self._on_disk or _Count()
-        self._wait_ends_s: float | None = None
-        self._forgive_at_s: float | None = None
-        self._if_right: tuple[_Count, float | None] = _Count(), None
+        self.backoff = self._if_right = Backoff(self._policy, *astuple(self._on_disk or _Count()))
         self._last_wrong, self._last_try_s = "", 0.0
-
-    @property
-    def locked_out(self) -> bool:
-        return self._count.waiting and self._count.strikes >= self._settings.max_tries
-
-    def must_wait(self, now_s: float) -> bool:
-        self._advance(now_s)
-        return self._count.waiting
 
     def charge(self, secret: str, now_s: float) -> bool:
         """Count a try as wrong before it is looked at. False if that could not be saved."""
-        slip = now_s < self._last_try_s + _SLIP_S and _one_slip_apart(secret, self._last_wrong)
-        self._if_right = _Count(max(self._count.strikes - slip, 0)), self._forgive_at_s
+        self._if_right = copy(self.backoff)
+        if now_s < self._last_try_s + _SLIP_S and _one_slip_apart(secret, self._last_wrong):
+            self._if_right.forgive(1)
         self._last_wrong, self._last_try_s = secret, now_s
-        self._count = _Count(self._count.strikes + 1, waiting=True)
-        self._advance(now_s)
+        self.backoff.strike(now_s)
         return self._save()
 
     def refund(self) -> None:
         """The try just charged was right. `tick` saves that, after the door has opened."""
-        self._count, self._forgive_at_s = self._if_right
-        self._wait_ends_s, self._last_wrong = None, ""
+        self.backoff, self._last_wrong = self._if_right, ""
 
     def tick(self, now_s: float) -> None:
         if self._on_disk and not self._path.exists():  # an administrator lifted the lockout
-            self._on_disk, self._count, self._wait_ends_s = None, _Count(), None
+            self._on_disk, self.backoff = None, Backoff(self._policy)
         if now_s >= self._last_try_s + _SLIP_S:
             self._last_wrong = ""
-        self._advance(now_s)
+        self.backoff.advance(now_s)
         if self._count != (self._on_disk or _Count()):
             self._save()
 
-    def _advance(self, now_s: float) -> None:
-        strikes, waiting = self._count.strikes, self._count.waiting
-        if waiting and self._wait_ends_s is None:
-            self._wait_ends_s = now_s + self._wait_s()
-        if self._wait_ends_s is not None and now_s >= self._wait_ends_s:
-            waiting, self._wait_ends_s = False, None
-        if waiting or not strikes or self._forgive_at_s is None:
-            self._forgive_at_s = now_s + _FORGIVE_EVERY_S
-        while strikes and now_s >= self._forgive_at_s:
-            strikes -= 1
-            self._forgive_at_s += _FORGIVE_EVERY_S
-        self._count = _Count(strikes, waiting)
-
-    def _wait_s(self) -> float:
-        excess = self._count.strikes - self._settings.max_tries
-        if excess < 0:
-            return _PAUSE_S
-        return min(self._settings.lockout_s * 2.0 ** min(excess, 16), _LONGEST_LOCKOUT_S)
+    @property
+    def _count(self) -> _Count:
+        return _Count(self.backoff.strikes, self.backoff.waiting)
 
     def _read(self) -> _Count | None:
         try:
@@ -100,11 +78,11 @@ class Attempts:
         except FileNotFoundError:
             return None
         except (OSError, ValueError):  # the count is lost, so assume a lockout
-            return _Count(self._settings.max_tries, waiting=True)
+            return _Count(self._policy.locks_at, waiting=True)
 
     def _save(self) -> bool:
         try:
-            save_json(self._path, self._count)
+            write_whole(self._path, msgspec.json.encode(self._count))
         except OSError:
             return False
         self._on_disk = self._count

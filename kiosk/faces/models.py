@@ -1,12 +1,11 @@
 """The models that the door can use: where they are kept, and fetching them."""
 
 import hashlib
-import os
-import tempfile
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
 
+from gallery.files import write_whole
 from kiosk.core.errors import KioskError
 
 MODEL_NAME = "face_detection_yunet_2023mar.onnx"
@@ -42,12 +41,7 @@ def fetch(url: str, path: Path) -> None:
             f"What came from {url} does not have YuNet's SHA-256, so it was not saved. The "
             "download may have been cut short, or the network may want you to sign in."
         )
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        with (Path(folder) / path.name).open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        Path(file.name).replace(path)
+    write_whole(path, content)
 
 
 def _is_the_model(content: bytes) -> bool:

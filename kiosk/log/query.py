@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from kiosk.log.event import Kind
 from kiosk.log.event_log import EventLog
 from kiosk.log.schema import COLUMNS, LATEST_TIME_MS, Row
 
@@ -38,7 +37,7 @@ NOTHING = IdRange(1, 0)
 
 def span_of(log: EventLog, wanted: Filter) -> IdRange:
     """The IDs between which the wanted events lie. Times need not rise with IDs."""
-    [ends] = log.query("SELECT (SELECT min(id) FROM events), (SELECT max(id) FROM events)")
+    [ends] = log.run("SELECT (SELECT min(id) FROM events), (SELECT max(id) FROM events)")
     if ends[0] is None:
         return NOTHING
     first = _edge(log, wanted, "min", windows(log, IdRange(*ends)))
@@ -51,7 +50,7 @@ def rows(log: EventLog, wanted: Filter, span: IdRange | None = None) -> Iterator
     where, values = conditions(wanted)
     sql = f"SELECT {COLUMNS} FROM events WHERE {where} ORDER BY id"
     for window in windows(log, span or span_of(log, wanted)):
-        yield from map(Row._make, log.query(sql, (*window, *values)))
+        yield from map(Row._make, log.run(sql, *window, *values))
 
 
 def page_of(log: EventLog, wanted: Filter, size: int, page: int) -> tuple[IdRange, bool]:
@@ -59,7 +58,7 @@ def page_of(log: EventLog, wanted: Filter, size: int, page: int) -> tuple[IdRang
     where, values = conditions(wanted)
     sql = f"SELECT id FROM events WHERE {where} ORDER BY id DESC"
     newest_first = itertools.chain.from_iterable(
-        log.query(sql, (*window, *values)) for window in _windows_back(log, span_of(log, wanted))
+        log.run(sql, *window, *values) for window in _windows_back(log, span_of(log, wanted))
     )
     found = list(itertools.islice(newest_first, (page - 1) * size, page * size))
     if not found:
@@ -70,7 +69,7 @@ def page_of(log: EventLog, wanted: Filter, size: int, page: int) -> tuple[IdRang
 def windows(log: EventLog, span: IdRange) -> Iterator[IdRange]:
     """`span` in pieces, skipping what retention has emptied."""
     last = span.first - 1
-    while (first := log.value("SELECT min(id) FROM events WHERE id > ?", (last,))) is not None:
+    while (first := log.value("SELECT min(id) FROM events WHERE id > ?", last)) is not None:
         if first > span.last:
             return
         last = min(first - first % WINDOW + WINDOW - 1, span.last)
@@ -79,7 +78,7 @@ def windows(log: EventLog, span: IdRange) -> Iterator[IdRange]:
 
 def _windows_back(log: EventLog, span: IdRange) -> Iterator[IdRange]:
     first = span.last + 1
-    while (last := log.value("SELECT max(id) FROM events WHERE id < ?", (first,))) is not None:
+    while (last := log.value("SELECT max(id) FROM events WHERE id < ?", first)) is not None:
         if last < span.first:
             return
         first = max(last - last % WINDOW, span.first)
@@ -89,7 +88,7 @@ def _windows_back(log: EventLog, span: IdRange) -> Iterator[IdRange]:
 def _edge(log: EventLog, wanted: Filter, end: str, search: Iterator[IdRange]) -> int | None:
     """The outermost ID in the first of the windows that has an event in the wanted period."""
     sql = f"SELECT {end}(+id) FROM events WHERE id / {WINDOW} = ? AND time_ms >= ? AND time_ms < ?"
-    found = (log.value(sql, (window.first // WINDOW, *_times_ms(wanted))) for window in search)
+    found = (log.value(sql, window.first // WINDOW, *_times_ms(wanted)) for window in search)
     return next((event_id for event_id in found if event_id is not None), None)
 
 
@@ -102,20 +101,14 @@ def _times_ms(wanted: Filter) -> tuple[int, int]:
 
 def conditions(wanted: Filter) -> tuple[str, list[object]]:
     """A WHERE clause whose first two parameters are a window, and the values of the rest."""
-    # A leading + keeps SQLite off a column's index: only the most selective one should be used.
-    clauses = ["id BETWEEN ? AND ?", "+time_ms >= ?", "+time_ms < ?"]
+    clauses = ["id BETWEEN ? AND ?", "time_ms >= ?", "time_ms < ?"]
     values: list[object] = [*_times_ms(wanted)]
-    unindexed = ""
     if wanted.person_id is not None:
-        columns = ("person_id", "nearest_id") if wanted.near else ("person_id",)
-        clauses.append(f"({' OR '.join(f'{column} = ?' for column in columns)})")
-        values += [wanted.person_id] * len(columns)
-        unindexed = "+"
-    # The index by_reason reaches a window only if the kind is given too.
-    kinds = wanted.kinds or (tuple(Kind) if wanted.reasons else ())
-    for column, codes in (("reason", wanted.reasons), ("kind", kinds)):
+        clauses.append("(person_id = ? OR nearest_id = ?)" if wanted.near else "person_id = ?")
+        values += [wanted.person_id] * clauses[-1].count("?")
+    for column, codes in (("reason", wanted.reasons), ("kind", wanted.kinds)):
         if codes:
-            clauses.append(f"{unindexed}{column} IN ({', '.join('?' * len(codes))})")
+            clauses.append(f"{column} IN ({', '.join('?' * len(codes))})")
             values += codes
     return " AND ".join(clauses), values
 

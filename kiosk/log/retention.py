@@ -26,7 +26,8 @@ def prune(
     for chain in log.chains().values():
         expired = log.value(
             "SELECT number FROM events WHERE id <= ? AND series = ? ORDER BY id DESC LIMIT 1",
-            (expired_id, chain.series),
+            expired_id,
+            chain.series,
         )
         last_number = max(expired or 0, chain.length - settings.max_events)
         if last_number > chain.dropped:
@@ -36,7 +37,7 @@ def prune(
 def _mark(log: EventLog, keep_s: float, ran_s: float, trusted_time: float | None) -> int:
     """Advance the log's clock, and return the newest ID that is older than `keep_s`."""
     with log.transaction():
-        last = log.query("SELECT age_s, expected_time FROM marks ORDER BY id DESC LIMIT 1")
+        last = log.run("SELECT age_s, expected_time FROM marks ORDER BY id DESC LIMIT 1")
         age_s, expected_time = last[0] if last else (0.0, None)
         age_s += ran_s
         if expected_time is not None:
@@ -45,16 +46,18 @@ def _mark(log: EventLog, keep_s: float, ran_s: float, trusted_time: float | None
             off_s = 0.0 if expected_time is None else trusted_time - expected_time
             age_s += min(max(off_s, 0.0), keep_s * MOST_CREDITED_SHARE)
             expected_time = trusted_time
-        log.query(
+        log.run(
             "INSERT INTO marks (age_s, newest_id, expected_time) VALUES (?, ?, ?)",
-            (age_s, log.newest_id(), expected_time),
+            age_s,
+            log.newest_id(),
+            expected_time,
         )
-        due = log.query(
+        due = log.run(
             "SELECT id, newest_id FROM marks WHERE age_s <= ? ORDER BY id DESC LIMIT 1",
-            (age_s - keep_s,),
+            age_s - keep_s,
         )
         mark_id, expired_id = due[0] if due else (0, 0)
-        log.query("DELETE FROM marks WHERE id < ?", (mark_id,))
+        log.run("DELETE FROM marks WHERE id < ?", mark_id)
         return int(expired_id)
 
 
@@ -63,21 +66,27 @@ def _drop(log: EventLog, series: str, last_number: int) -> Iterator[int]:
     after_id = 0
     while True:
         with log.transaction():
-            rows = log.query(
+            rows = log.run(
                 "SELECT id, number, hash FROM events WHERE id > ? AND series = ? "
                 "ORDER BY id LIMIT ?",
-                (after_id, series, BATCH),
+                after_id,
+                series,
+                BATCH,
             )
             rows = [row for row in rows if row[1] <= last_number]
             if not rows:
                 return
             after_id, number, anchor = rows[-1]
-            log.query(
+            log.run(
                 "DELETE FROM events WHERE id BETWEEN ? AND ? AND series = ?",
-                (rows[0][0], after_id, series),
+                rows[0][0],
+                after_id,
+                series,
             )
-            log.query(
+            log.run(
                 "UPDATE chains SET dropped = ?, anchor = ? WHERE series = ?",
-                (number, anchor, series),
+                number,
+                anchor,
+                series,
             )
         yield len(rows)

@@ -108,8 +108,6 @@ def _score(score: float | None) -> float | None:
     return round(float(score), 4) + 0.0
 
 
-APPLICATION_ID = int.from_bytes(b"SfEv")
-
 _FORMAT_1 = (
     f"""CREATE TABLE events (
         id INTEGER PRIMARY KEY,
@@ -150,7 +148,8 @@ _FORMAT_1 = (
         newest_id INTEGER NOT NULL,
         expected_time REAL
     ) STRICT""",
-    f"PRAGMA application_id = {APPLICATION_ID}",
 )
 
-MIGRATIONS = (_FORMAT_1,)
+_FORMAT_2 = ("DROP INDEX by_reason", "CREATE INDEX by_reason ON events (reason)")
+
+MIGRATIONS = (_FORMAT_1, _FORMAT_2)

@@ -74,8 +74,8 @@ def _batches(log: EventLog) -> Iterator[tuple[dict[str, Chain], list[Row]]]:
     sql = f"SELECT {COLUMNS} FROM events WHERE id >= ? ORDER BY id LIMIT {WINDOW}"
     first = -(2**63)
     while True:
-        with log.transaction(writing=False):
-            chains, batch = log.chains(), list(map(Row._make, log.query(sql, (first,))))
+        with log.unchanging():
+            chains, batch = log.chains(), list(map(Row._make, log.run(sql, first)))
         yield chains, batch
         if len(batch) < WINDOW:
             return

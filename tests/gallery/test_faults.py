@@ -12,7 +12,7 @@ from gallery import database
 from gallery.errors import GalleryError, GalleryUnreadable, GalleryUnwritable
 from gallery.store import Store
 from gallery.store.records import Terms
-from gallery.store.schema import MIGRATIONS
+from gallery.store.schema import GalleryFile
 from tests.gallery.support import CONSENT, enrol_noise, full_disk, reachable_folder, read_only
 
 
@@ -64,7 +64,7 @@ def test_random_damage_never_escapes_as_another_error(path):
 
 
 def test_a_newer_format_is_left_alone(path):
-    set_version(path, len(MIGRATIONS) + 1)
+    set_version(path, len(GalleryFile.MIGRATIONS) + 1)
     before = path.read_bytes()
     with pytest.raises(GalleryUnreadable, match="Install the later release"):
         Store(path)
@@ -73,7 +73,7 @@ def test_a_newer_format_is_left_alone(path):
 
 def test_an_older_format_is_migrated_once(path, monkeypatch):
     step = ["ALTER TABLE people ADD COLUMN badge TEXT DEFAULT 'blue'"]
-    monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, step])
+    monkeypatch.setattr(GalleryFile, "MIGRATIONS", [*GalleryFile.MIGRATIONS, step])
     for _ in range(2):
         with Store(path) as store:
             assert store.database.run("SELECT name, badge FROM people") == [("Ada", "blue")]
@@ -81,7 +81,9 @@ def test_an_older_format_is_migrated_once(path, monkeypatch):
 
 def test_a_failed_migration_changes_nothing(path, monkeypatch):
     before = path.read_bytes()
-    monkeypatch.setattr(database, "MIGRATIONS", [*MIGRATIONS, ["DELETE FROM shots"], ["nonsense"]])
+    monkeypatch.setattr(
+        GalleryFile, "MIGRATIONS", [*GalleryFile.MIGRATIONS, ["DELETE FROM shots"], ["nonsense"]]
+    )
     with pytest.raises(GalleryError):
         Store(path)
     assert path.read_bytes() == before

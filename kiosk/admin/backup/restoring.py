@@ -125,7 +125,7 @@ def _takes_log(incoming: Path, present: Path) -> bool:
 
 
 def _hash_of(log: EventLog, event_id: int) -> object:
-    return log.value("SELECT hash FROM events WHERE id = ?", (event_id,))
+    return log.value("SELECT hash FROM events WHERE id = ?", event_id)
 
 
 def _swap(incoming: Path, present: Path, aside: Path) -> None:

@@ -55,7 +55,7 @@ def _steady_gallery(site: Site) -> Iterator[Path]:
 def _steady_log(site: Site) -> Iterator[Path]:
     with EventLog(site.events_path) as log:
         if not _has_room_to_copy(site.events_path):
-            with log.transaction(writing=False):
+            with log.unchanging():
                 log.check()
                 yield site.events_path
             return

@@ -131,9 +131,7 @@ def _filter(site: Site, log: EventLog, *, person: str | None, near: bool, **rest
 
 def _person_id(site: Site, log: EventLog, person: str) -> str:
     """IDs are accepted too, since they are all that the journal shows."""
-    if person.isascii() and log.query(
-        "SELECT 1 FROM events WHERE person_id = ? LIMIT 1", (person,)
-    ):
+    if person.isascii() and log.run("SELECT 1 FROM events WHERE person_id = ? LIMIT 1", person):
         return person
     with Store(site.gallery_path) as store:
         return store.require(person).id

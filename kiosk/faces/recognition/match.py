@@ -1,5 +1,6 @@
 """The rule that turns ranked candidates into a name or a refusal."""
 
+from kiosk.core.backoff import ALL, Backoff, Policy
 import math
 from dataclasses import dataclass
 from importlib.resources import files
@@ -17,7 +18,7 @@ _NEAR_MISS = 0.85
 # impersonated all night able to get in.
 _STEP = 0.02
 _MOST = 0.12
-_FORGET_AFTER_S = 3600.0
+_POLICY = Policy(quiet_s=3600.0, forgives=ALL)
 
 
 class Thresholds(msgspec.Struct, frozen=True):
@@ -80,23 +81,20 @@ class NearMisses:
     """Makes each return of a near-miss stranger harder. Only whom they resembled is kept."""
 
     def __init__(self) -> None:
-        self._misses: dict[str, tuple[int, float]] = {}  # how many, and when the last was
+        self._misses: dict[str, Backoff] = {}
 
     def surcharge(self, person_id: str) -> float:
-        count, _ = self._misses.get(person_id, (0, 0.0))
+        count = self._misses[person_id].strikes if person_id in self._misses else 0
         return min(_STEP * math.log2(1 + count), _MOST)
 
     def refused(self, match: Match, now_s: float) -> None:
         if match.reason in (Reason.NOT_CONFIRMED, Reason.NEAR_TIE):
-            person_id = match.candidates[0].person_id
-            self._misses[person_id] = self._misses.get(person_id, (0, 0.0))[0] + 1, now_s
+            self._misses.setdefault(match.candidates[0].person_id, Backoff(_POLICY)).strike(now_s)
 
     def admitted(self, person_id: str) -> None:
         self._misses.pop(person_id, None)
 
     def tick(self, now_s: float) -> None:
-        self._misses = {
-            person_id: (count, last_s)
-            for person_id, (count, last_s) in self._misses.items()
-            if now_s - last_s < _FORGET_AFTER_S
-        }
+        for misses in self._misses.values():
+            misses.advance(now_s)
+        self._misses = {person_id: each for person_id, each in self._misses.items() if each.strikes}

@@ -12,7 +12,6 @@ from typing import Protocol, Self
 from kiosk.core.reasons import Reason
 from kiosk.core.settings import DoorSettings
 from kiosk.hardware.door import signals
-from kiosk.hardware.door.debounce import Debouncer
 from kiosk.hardware.door.latch import Latch
 from kiosk.hardware.door.pins import Input, Output, Pins
 from kiosk.hardware.door.signals import SIGNAL_OUTPUTS, Layer, Signal, Signals
@@ -36,9 +35,8 @@ class Door:
     ) -> None:
         self._pins = pins
         self._listener = listener
-        levels = pins.read()
-        self._debouncer = Debouncer(levels)
-        self._latch = Latch(settings, levels, time.monotonic())
+        self._levels = pins.read()
+        self._latch = Latch(settings, self._levels, time.monotonic())
         self._signals = Signals()
         self._driven = dict.fromkeys(Output, False)
         self._orders: deque[Callable[[float], None]] = deque()
@@ -110,12 +108,13 @@ class Door:
         """Bring the outputs up to date, and return when they next need it."""
         while self._orders:
             self._orders.popleft()(now_s)
-        changes = self._debouncer.changes(self._pins.read(), now_s)
+        before, self._levels = self._levels, self._pins.read()
+        changes = {role: level for role, level in self._levels.items() if level != before[role]}
         for role, active in changes.items():
             self._latch.input_changed(role, active, now_s)
         self._drive_relay(now_s)
         self._report(changes, now_s)
-        deadlines = [self._latch.deadline_s(now_s), self._debouncer.deadline_s]
+        deadlines = [self._latch.deadline_s(now_s)]
         for output in SIGNAL_OUTPUTS:
             active, until_s = self._signals.level(output, now_s)
             self._drive(output, active)

@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Mapping
+from datetime import timedelta
 from pathlib import Path
 
 import gpiod
@@ -112,5 +113,6 @@ def _line_settings(role: str, pin: Pin) -> gpiod.LineSettings:
         direction=Direction.INPUT,
         active_low=active_low,
         edge_detection=Edge.BOTH,
+        debounce_period=timedelta(milliseconds=30),
         bias=Bias.PULL_UP if active_low != rests_active else Bias.PULL_DOWN,
     )

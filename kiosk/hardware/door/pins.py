@@ -34,7 +34,7 @@ class Pins(Protocol):
         """Does nothing for an output that is not wired."""
 
     def read(self) -> dict[Input, bool]:
-        """The wired inputs as they are now, bounce and all."""
+        """The wired inputs once they have stopped bouncing."""
 
     def close(self) -> None: ...
 

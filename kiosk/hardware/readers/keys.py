@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from gallery.store.credentials import CredentialKind
 
 MAX_SECRET_LENGTH = 64
+SHORTEST_CARD = 6
 
 _ABANDONED_S = 10.0
 _END_OF_CARD_S = 0.5

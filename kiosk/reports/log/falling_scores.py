@@ -1,9 +1,8 @@
 """Finding members who match less well than they used to, before the door starts refusing them."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import median, quantiles
 
 from kiosk.core.reasons import Reason
 from kiosk.log.event import Kind
@@ -13,7 +12,6 @@ from kiosk.log.query import Filter, rows
 FEWEST_COMPARED = 7
 MOST_COMPARED = 20
 LEAST_FALL = 0.1
-LEAST_Z = 3.0  # chance alone gets this far for about one steady member in a thousand
 LEAST_NEAR_MISSES = 3
 
 _NEW_SHOTS = (Kind.ENROLLED, Kind.SHOTS_CHANGED, Kind.APPROVED)
@@ -44,26 +42,18 @@ def falling_scores(log: EventLog, person_ids: Iterable[str]) -> list[FallingScor
 
 
 def fall(early: Sequence[float], recent: Sequence[float]) -> float:
-    """How far the median has dropped, as a share; 0 if little, or if chance could explain it.
-
-    The test is Mann and Whitney's, which assumes nothing about the scores' scale or spread.
-    """
-    if len(early) < FEWEST_COMPARED or not (baseline := abs(median(early))):
+    """How far the median has dropped, as a share; 0 unless the middle halves have parted."""
+    if len(early) < FEWEST_COMPARED or quantiles(recent)[2] >= quantiles(early)[0]:
         return 0.0
-    share = (median(early) - median(recent)) / baseline
-    if share < LEAST_FALL:
-        return 0.0
-    pairs = len(early) * len(recent)
-    lower = sum((now < then) + (now == then) / 2 for then in early for now in recent)
-    z = (lower - pairs / 2) / math.sqrt(pairs * (len(early) + len(recent) + 1) / 12)
-    return share if z >= LEAST_Z else 0.0
+    share = 1 - median(recent) / median(early) if median(early) > 0 else 0.0
+    return share if share >= LEAST_FALL else 0.0
 
 
 def _trend(log: EventLog, person_id: str, after_id: int) -> FallingScores:
-    first = log.query(_SCORES.format("ASC"), (person_id, after_id))
-    last = log.query(_SCORES.format("DESC"), (person_id, after_id))
+    first = log.run(_SCORES.format("ASC"), person_id, after_id)
+    last = log.run(_SCORES.format("DESC"), person_id, after_id)
     compared = len(first) // 2
-    near_misses = log.value(_NEAR_MISSES, (person_id, last[0][0] if last else after_id))
+    near_misses = log.value(_NEAR_MISSES, person_id, last[0][0] if last else after_id)
     trends = []
     for matcher in (1, 2):
         early = [row[matcher] for row in first[:compared]]

@@ -43,13 +43,13 @@ def tally(log: EventLog, period: Filter) -> Tally:
         WHERE {where} AND +kind IN ('{Kind.GRANTED}', '{Kind.DENIED}') GROUP BY 1, 2, 3"""
     found = Tally()
     for window in windows(log, span_of(log, period)):
-        for quarter, events, entries, replayed, untrusted in log.query(by_time, (*window, *values)):
+        for quarter, events, entries, replayed, untrusted in log.run(by_time, *window, *values):
             start = local_time(quarter * QUARTER_MS)
             found.hours_by_day[start.date()][start.hour] += entries
             found.events += events
             found.replayed += replayed
             found.untrusted += untrusted
-        for kind, reason, person_id, count in log.query(by_outcome, (*window, *values)):
+        for kind, reason, person_id, count in log.run(by_outcome, *window, *values):
             if kind == Kind.DENIED:
                 found.refusals_by_reason[reason] += count
                 if person_id:

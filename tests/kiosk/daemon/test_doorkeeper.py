@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from unittest.mock import create_autospec
 
 import pytest
+from kiosk.entry.access import Access
 
 from gallery.store import Store
 from gallery.store.records import Consent
@@ -13,7 +14,6 @@ from kiosk.core.reasons import Reason
 from kiosk.core.settings import AccessSettings, Settings
 from kiosk.core.site import Site
 from kiosk.daemon import alarm_command
-from kiosk.entry.access import Access
 from kiosk.entry.doorkeeper import Doorkeeper
 from kiosk.entry.lockdown import Lockdown
 from kiosk.faces.visit.visit import Prompt, VisitEnd

@@ -1,12 +1,12 @@
 """`Access` with a gallery and clocks that a test can move."""
 
+from kiosk.entry.access import Access
 from msgspec.structs import replace
 
 from gallery.store import Store
 from kiosk.core.clock import TrustedClock
 from kiosk.core.settings import Settings
 from kiosk.core.site import Site
-from kiosk.entry.access import Access
 from kiosk.hardware.readers.keys import Keyed
 from tests.gallery.support import enrol_noise
 from tests.kiosk.entry.support import FakeSystem

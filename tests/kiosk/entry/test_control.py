@@ -1,9 +1,9 @@
 from datetime import date
 
 import pytest
+from kiosk.entry.card_capture import listening_for_card
 
 from kiosk.core.settings import AccessSettings
-from kiosk.entry.card_capture import listening_for_card
 from tests.gallery.support import full_disk, read_only
 from tests.kiosk.entry.door import CARD, PIN
 from tests.kiosk.entry.support import DAY_S

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from kiosk.core.reasons import Reason
-from kiosk.log import event_log as log_module
 from kiosk.log.event import Event, Kind
 from kiosk.log.event_log import EventLog, LogError
 from kiosk.log.verify import verify
@@ -70,7 +69,7 @@ def test_a_copy_holds_everything(log, tmp_path):
 
 def test_a_full_disk_is_named_and_nothing_is_half_written(log):
     log.append(entry())
-    log.query("PRAGMA max_page_count = 1")
+    log.run("PRAGMA max_page_count = 1")
     with pytest.raises(LogError) as raised:
         log.append(*[entry()] * 500)
     assert raised.value.reason is Reason.DISK_FULL
@@ -79,7 +78,7 @@ def test_a_full_disk_is_named_and_nothing_is_half_written(log):
 
 def test_a_read_only_log_is_named_and_still_read(log):
     log.append(entry())
-    log.query("PRAGMA query_only = ON")
+    log.run("PRAGMA query_only = ON")
     with pytest.raises(LogError) as raised:
         log.append(entry())
     assert raised.value.reason is Reason.LOG_UNWRITABLE
@@ -104,10 +103,10 @@ def test_a_file_that_is_not_this_releases_log_is_left_alone(log, sql, reason):
 
 def test_a_later_format_is_reached_by_migration(log, monkeypatch):
     log.append(entry())
-    step = ("ALTER TABLE events ADD COLUMN door TEXT",)
-    monkeypatch.setattr(log_module, "MIGRATIONS", (*log_module.MIGRATIONS, step))
+    step = ("ALTER TABLE events ADD COLUMN badge TEXT",)
+    monkeypatch.setattr(EventLog, "MIGRATIONS", (*EventLog.MIGRATIONS, step))
     with EventLog(log.path) as later:
-        assert later.query("SELECT kind, door FROM events") == [("granted", None)]
+        assert later.run("SELECT kind, badge FROM events") == [("granted", None)]
 
 
 def test_format_1_opens_verifies_and_continues(site):

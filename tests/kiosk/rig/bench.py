@@ -154,7 +154,7 @@ class Bench:
 
     def rows(self, columns):
         with EventLog(self.state / "events.db") as log:
-            return log.query(f"SELECT {columns} FROM events ORDER BY id")
+            return log.run(f"SELECT {columns} FROM events ORDER BY id")
 
     def journalled(self, words):
         return sum(words in line for line in self.journal)

@@ -10,7 +10,9 @@ import errno
 import fcntl
 import os
 import select
+import threading
 import time
+from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -70,7 +72,13 @@ class LineRequest:
         self._config = config
         self._claims = [_claim(folder, line) for line in config]
         self._probe = os.open(folder / "probe", os.O_RDWR)
-        self.fd = os.open(folder / "edges", os.O_RDWR)
+        self._edges = os.open(folder / "edges", os.O_RDWR)
+        self.fd, self._announce = os.pipe()
+        inputs = [line for line in config if config[line].direction is Direction.INPUT]
+        self._settled = {line: self._value(line) for line in inputs}
+        self._released = threading.Event()
+        self._debouncer = threading.Thread(target=self._debounce, daemon=True)
+        self._debouncer.start()
         for line, settings in config.items():
             if settings.direction is Direction.OUTPUT:
                 self.set_value(line, settings.output_value)
@@ -84,7 +92,19 @@ class LineRequest:
     def get_values(self, lines=None):
         if (self._folder / "failed").exists():
             raise OSError(errno.EIO, os.strerror(errno.EIO))
-        return [self._value(line) for line in lines]
+        return [self._settled[line] for line in lines]
+
+    def _debounce(self):
+        """As the kernel does: a level counts once no edge has come for the debounce period."""
+        periods = (self._config[line].debounce_period for line in self._settled)
+        period_s = max(periods, default=timedelta()).total_seconds()
+        while self._settled and not self._released.is_set():
+            if select.select([self._edges], [], [], 0.1)[0]:
+                os.read(self._edges, 4096)
+                levels = {line: self._value(line) for line in self._settled}
+                if not (period_s and select.select([self._edges], [], [], period_s)[0]):
+                    self._settled = levels
+                    os.write(self._announce, b"!")
 
     def _value(self, line):
         settings = self._config[line]
@@ -102,7 +122,9 @@ class LineRequest:
         return list(os.read(self.fd, max_events or 64))
 
     def release(self):
-        for descriptor in (*self._claims, self._probe, self.fd):
+        self._released.set()
+        self._debouncer.join()
+        for descriptor in (*self._claims, self._probe, self._edges, self._announce, self.fd):
             os.close(descriptor)
 
 

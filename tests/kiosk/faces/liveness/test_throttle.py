@@ -27,8 +27,9 @@ def test_old_refusals_are_forgotten():
     throttle = Throttle()
     for _ in range(6):
         throttle.refused("a", 0)
-    assert [throttle.refused("a", MEMORY_S) for _ in range(3)] == [False, False, True]
-    assert throttle.wait_s(MEMORY_S) == 10
+    later_s = throttle.wait_s(0) + MEMORY_S
+    assert [throttle.refused("a", later_s) for _ in range(3)] == [False, False, True]
+    assert throttle.wait_s(later_s) == 10
 
 
 def test_passing_forgives_only_that_members_tries():

@@ -68,3 +68,8 @@ def test_a_command_that_shows_cues_leaves_the_relay_alone(devices):
         show(Cue.LOOK)
         chip = board.Chip(devices / "gpiochip4")
         assert (chip.get_line_info(17).used, chip.get_line_info(27).used) == (False, True)
+
+
+def test_the_kernel_is_asked_to_debounce_every_input():
+    for role in Input:
+        assert gpio._line_settings(role, RELAY).debounce_period.total_seconds() == 0.03

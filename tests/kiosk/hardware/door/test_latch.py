@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from kiosk.core.reasons import Reason
 from kiosk.core.settings import DoorSettings
-from kiosk.hardware.door.debounce import SETTLE_S, Debouncer
 from kiosk.hardware.door.latch import Latch
 from kiosk.hardware.door.pins import Input
 
@@ -72,14 +71,3 @@ def test_only_a_recent_press_of_the_exit_button_unlocks(changes):
         pressed_s = now_s if role is Input.EXIT_BUTTON and active else pressed_s
         now_s += pause_s
         assert not latch.unlocked(now_s) or now_s < pressed_s + 5
-
-
-def test_a_bouncing_switch_changes_once_and_a_spike_not_at_all():
-    debouncer = Debouncer({CONTACT: False})
-    for step, level in enumerate([True, False] * 20 + [True]):
-        assert debouncer.changes({CONTACT: level}, step * 0.005) == {}
-    assert debouncer.deadline_s == 0.2 + SETTLE_S
-    assert debouncer.changes({CONTACT: True}, debouncer.deadline_s) == {CONTACT: True}
-    assert debouncer.changes({CONTACT: False}, 1.0) == {}
-    assert debouncer.changes({CONTACT: True}, 1.001) == {}
-    assert debouncer.deadline_s == math.inf
