@@ -26,7 +26,7 @@ from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.photos import list_photos, read_photo
 from tests.kiosk.rig.bench import RELAY, Bench
 from tests.kiosk.rig.films import shoot
-from tests.kiosk.rig.waiting import until
+from tests.support import until
 
 SHOTS_EACH = 6
 REPEATS = 5

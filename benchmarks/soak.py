@@ -32,7 +32,7 @@ from kiosk.hardware.cameras.opening import open_live_camera
 from kiosk.log.event_log import EventLog
 from tests.kiosk.rig import picamera2
 from tests.kiosk.rig.films import MEMBER, shoot
-from tests.kiosk.rig.waiting import until
+from tests.support import until
 
 FPS = 15
 EMPTY_FRAMES = 32

@@ -228,7 +228,6 @@ class Database(ABC):
 
     def _make(self) -> None:
         """The file appears whole or not at all."""
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=self.path.parent, prefix=".new-") as draft:
             with closing(sqlite3.connect(draft.name, isolation_level=None)) as connection:
                 connection.execute("PRAGMA journal_mode = MEMORY")

@@ -59,7 +59,7 @@ build_release() {
     local pins=("numpy==$numpy_version")
     [[ $numpy_version != 1.* ]] || pins+=("opencv-python-headless<4.12")
     "$release/bin/pip" install --quiet --no-cache-dir --prefer-binary \
-        "$release/source[demo,keypad]" "${pins[@]}"
+        "$release/source[demo,keypad,plots]" "${pins[@]}"
     mv "$release/source/docs" "$release/docs"
     rm -r "$release/source"
     "$release/bin/python" -I -c 'import kiosk.daemon.service'

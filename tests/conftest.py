@@ -33,3 +33,12 @@ def _private_state(tmp_path_factory, monkeypatch):
     """No test may reach the state of a kiosk installed on the same machine."""
     monkeypatch.setenv("KIOSK_STATE", str(tmp_path_factory.mktemp("state")))
     monkeypatch.delenv("KIOSK_CONFIG", raising=False)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI sets this when it has everything that any test needs."""
+    report = yield
+    if report.skipped and os.environ.get("KIOSK_TEST_ALL"):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    return report

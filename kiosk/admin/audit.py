@@ -1,11 +1,9 @@
-"""How commands log what an administrator has changed."""
-
-import click
+"""How operations log what an administrator has changed."""
 
 from kiosk.core.clock import TrustedClock
 from kiosk.core.reasons import Reason
 from kiosk.core.site import Site
-from kiosk.core.text import counted, printable
+from kiosk.core.text import counted
 from kiosk.log.event import Event, Kind, journal_line
 from kiosk.log.event_log import EventLog, LogError
 
@@ -32,4 +30,4 @@ def record_change(
             log.append(*events)
     except LogError as error:
         what = journal_line(events[0]) if len(events) == 1 else counted(len(events), "change")
-        click.echo(printable(f"Warning: done, but not logged: {what}. {error}"), err=True)
+        site.warn(f"done, but not logged: {what}. {error}")

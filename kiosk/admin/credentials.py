@@ -1,14 +1,126 @@
-"""What makes an acceptable PIN or card number."""
+"""Giving and revoking PINs and cards, and what makes an acceptable one."""
 
 import re
 import secrets
+import time
+from collections.abc import Callable
+from contextlib import closing
 from itertools import pairwise
 
+from gallery.errors import NoSuchPerson
+from gallery.store import Store
+from gallery.store.credentials import CredentialKind
+from gallery.store.records import Consent, Person, clean_consent
+from kiosk.admin.audit import record_change
+from kiosk.admin.door import stream
+from kiosk.admin.people import warn_if_shut_out
 from kiosk.core.errors import KioskError
+from kiosk.core.site import Site
+from kiosk.entry.attempts import attempts_path
 from kiosk.hardware.readers.keys import MAX_SECRET_LENGTH, SHORTEST_CARD
+from kiosk.log.event import Kind
 
 _SHORTEST_PIN = 6
 _LONGEST_PIN = 16
+_EVENTS = {"pin": Kind.PIN_CHANGED, "card": Kind.CARD_CHANGED}
+NOUNS = {"pin": "PIN", "card": "card"}
+CARD_WAIT_S = 30
+
+
+def give_pin(
+    site: Site, name: str, consent: str | None, ask: Callable[[], str] | None = None
+) -> tuple[Person, str]:
+    """The PIN that `ask` returns, or a random one. With `consent`, the person may be new."""
+    with Store(site.gallery_path) as store:
+        known = _find_holder(store, name, consent)
+        length = pin_length(store.credentials.count("pin") - (known.pins if known else 0))
+        pin = checked_pin(ask(), length) if ask else random_pin(length)
+        digest = store.credentials.digest(pin)
+        return _issue(site, store, name, consent, "pin", digest, replace=True), pin
+
+
+def give_card(
+    site: Site, name: str, consent: str | None, ask: Callable[[], str], *, replace: bool = False
+) -> Person:
+    with Store(site.gallery_path) as store:
+        _find_holder(store, name, consent)
+        digest = store.credentials.digest(checked_card(ask()))
+        return _issue(site, store, name, consent, "card", digest, replace=replace)
+
+
+def give_card_at_door(
+    site: Site, name: str, consent: str | None, ready: Callable[[], None], *, replace: bool = False
+) -> Person:
+    """The next unknown card at the door's reader, once `ready` has been called."""
+    with Store(site.gallery_path) as store:
+        _find_holder(store, name, consent)
+        return _issue(site, store, name, consent, "card", _read_card(site, ready), replace=replace)
+
+
+def revoke(site: Site, name: str, kind: CredentialKind) -> tuple[Person, int]:
+    """Take away all that they have of one kind. Returns them, and how many that was."""
+    with Store(site.gallery_path) as store:
+        person = store.require(name)
+        if count := store.credentials.revoke(person.id, kind):
+            record_change(site, _EVENTS[kind], person.id, detail="revoked")
+            warn_if_shut_out(site, store, [name])
+    return person, count
+
+
+def lift_lockout(site: Site, kind: CredentialKind) -> None:
+    attempts_path(site.state_dir, kind).unlink(missing_ok=True)
+    record_change(site, _EVENTS[kind], detail="lockout lifted")
+
+
+def _read_card(site: Site, ready: Callable[[], None]) -> bytes:
+    if not site.settings.keypad.card_device:
+        raise KioskError("The door has no reader: set keypad.card_device.")
+    with closing(stream(site, "card_capture")) as messages:
+        next(messages, None)
+        ready()
+        deadline_s = time.monotonic() + CARD_WAIT_S
+        for message in messages:
+            if message:
+                return bytes.fromhex(message["digest"])
+            if time.monotonic() > deadline_s:
+                break
+    raise KioskError("No new card was read. Is it somebody's already?")
+
+
+def _find_holder(store: Store, name: str, consent: str | None) -> Person | None:
+    """Who is to get the PIN or card. None if they are new, and may be enrolled."""
+    if consent is not None:
+        clean_consent(consent)
+        return store.find(name)
+    try:
+        return store.require(name)
+    except NoSuchPerson as error:
+        raise KioskError(f"{error} To enrol them without a face, add --consent TEXT.") from None
+
+
+def _issue(
+    site: Site,
+    store: Store,
+    name: str,
+    consent: str | None,
+    kind: CredentialKind,
+    digest: bytes,
+    *,
+    replace: bool,
+) -> Person:
+    """Give a person a PIN or card, enrolling them in the same transaction if they are new."""
+    with store.transaction():
+        known = _find_holder(store, name, consent)
+        person = known or store.enrol(name, Consent(consent or "", site.operator))
+        replaced = replace and store.credentials.revoke(person.id, kind)
+        store.credentials.add(person.id, kind, digest)
+    if not known:
+        record_change(site, Kind.ENROLLED, person.id, detail="without a face")
+    record_change(site, _EVENTS[kind], person.id, detail="replaced" if replaced else "added")
+    if not getattr(site.settings.keypad, f"{kind}_device"):
+        site.warn(f"the door cannot read a {NOUNS[kind]} until keypad.{kind}_device is set.")
+    warn_if_shut_out(site, store, [name])
+    return store.require(name)
 
 
 def pin_length(other_pins: int) -> int:

@@ -6,9 +6,14 @@ from collections.abc import Generator
 from contextlib import closing
 from typing import Any
 
-from kiosk.core.control import Message, encode, socket_address
+import msgspec
+
+from kiosk.admin.audit import record_change
+from kiosk.core.control import Message, Status, encode, socket_address
 from kiosk.core.errors import KioskError
 from kiosk.core.site import Site
+from kiosk.entry.lockdown import Lockdown
+from kiosk.log.event import Kind
 
 SILENCE_LIMIT_S = 20.0
 
@@ -19,6 +24,29 @@ class DaemonNotRunning(KioskError):
             "The kiosk is not running. Start it with `sudo systemctl start stringface-kiosk` "
             "or `kiosk run`."
         )
+
+
+def status(site: Site) -> Status:
+    return msgspec.convert(request(site, "status"), Status)
+
+
+def unlock(site: Site, *, force: bool = False) -> tuple[float, bool]:
+    """Returns for how many seconds, and whether the relay is only simulated."""
+    answer = request(site, "unlock", force=force)
+    return answer["unlock_s"], answer["simulated"]
+
+
+def set_lockdown(site: Site, active: bool) -> bool:
+    """False if the kiosk is not running, so that it is only saved for the next start."""
+    try:
+        request(site, "lockdown", active=active)
+    except DaemonNotRunning:
+        lockdown = Lockdown(site.state_dir)
+        if lockdown.active != active:
+            lockdown.set(active)
+            record_change(site, Kind.LOCKDOWN if active else Kind.LOCKDOWN_LIFTED)
+        return False
+    return True
 
 
 def request(site: Site, command: str, **args: Any) -> Message:

@@ -5,14 +5,18 @@ import struct
 import zipfile
 from collections.abc import Iterator
 from datetime import date
+from pathlib import Path
 from typing import BinaryIO
 
 from gallery.store import Store
 from gallery.store.records import Person
+from kiosk.admin.audit import record_change
 from kiosk.admin.events import events_of
 from kiosk.admin.summary import local_iso, summarise
 from kiosk.core.notation import format_hours
+from kiosk.core.output import check_output, private_output
 from kiosk.core.site import Site
+from kiosk.log.event import Kind
 
 _READ_ME = """\
 This is everything that the door holds about you.
@@ -26,7 +30,18 @@ card is kept only as a one-way hash, so it cannot be shown. Backups may hold old
 """
 
 
-def export_person(site: Site, store: Store, person: Person, out: BinaryIO) -> None:
+def export_person(site: Site, name: str, path: Path | None, force: bool) -> tuple[Person, Path]:
+    with Store(site.gallery_path) as store:
+        person = store.require(name)
+        path = path or Path(f"kiosk-export-{person.id}.zip")
+        check_output(path, site.state_dir, force)
+        with private_output(path) as out:
+            _write(site, store, person, out)
+    record_change(site, Kind.EXPORTED, person.id)
+    return person, path
+
+
+def _write(site: Site, store: Store, person: Person, out: BinaryIO) -> None:
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr("README.txt", _READ_ME)
         landmarks = {}

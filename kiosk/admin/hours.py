@@ -1,8 +1,32 @@
-"""Finding a group by its name."""
+"""Groups' hours, holidays, and vouching for the time."""
 
-from gallery.store.calendar import Calendar
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gallery.store import Store
+from gallery.store.calendar import Calendar, Holiday, Hours
 from gallery.store.names import clean_name, name_key
+from kiosk.admin.audit import record_change
+from kiosk.core.clock import Standing, TrustedClock
 from kiosk.core.errors import KioskError
+from kiosk.core.notation import (
+    format_holiday,
+    format_hours,
+    format_time,
+    parse_holiday,
+    parse_hours,
+)
+from kiosk.core.site import Site
+from kiosk.core.text import listed
+from kiosk.log.event import Kind
+
+
+class Group(NamedTuple):
+    name: str
+    hours: list[Hours]
+    members: list[str]
 
 
 def find_group(calendar: Calendar, name: str) -> str | None:
@@ -19,3 +43,70 @@ def require_group(calendar: Calendar, name: str) -> str:
         f"There is no group {name!r} (groups: {known}). "
         "Make one with `kiosk group NAME 'mon-fri 08:00-18:00'`."
     )
+
+
+def groups(site: Site, name: str | None = None) -> list[Group]:
+    """Every group in order of name, or only the one named."""
+    with Store(site.gallery_path) as store:
+        calendar, people = store.calendar(), store.people()
+    names = sorted(calendar.groups) if name is None else [require_group(calendar, name)]
+    return [
+        Group(group, calendar.groups[group], [p.name for p in people if p.terms.group == group])
+        for group in names
+    ]
+
+
+def set_group(site: Site, name: str, typed_hours: str) -> tuple[str, list[Hours]]:
+    hours = parse_hours(typed_hours)
+    if clean_name(name).lower() == "none":
+        raise KioskError("`--group none` means no group, so a group needs another name.")
+    with Store(site.gallery_path) as store, store.transaction():
+        calendar = store.calendar()
+        group = find_group(calendar, name) or clean_name(name)
+        store.set_calendar(replace(calendar, groups={**calendar.groups, group: hours}))
+    record_change(site, Kind.HOURS_CHANGED, detail=f"a group's hours: {format_hours(hours)}")
+    return group, hours
+
+
+def delete_group(site: Site, name: str) -> str:
+    with Store(site.gallery_path) as store, store.transaction():
+        calendar = store.calendar()
+        group = require_group(calendar, name)
+        if members := [person.name for person in store.people() if person.terms.group == group]:
+            raise KioskError(
+                f"{group} still has {listed(members)}. Move them with `kiosk access NAME --group`."
+            )
+        others = {other: hours for other, hours in calendar.groups.items() if other != group}
+        store.set_calendar(replace(calendar, groups=others))
+    record_change(site, Kind.HOURS_CHANGED, detail="a group deleted")
+    return group
+
+
+def holidays(site: Site) -> list[Holiday]:
+    with Store(site.gallery_path) as store:
+        return store.calendar().holidays
+
+
+def change_holidays(site: Site, dates: Sequence[str], *, yearly: bool, delete: bool) -> None:
+    named = {parse_holiday(text, yearly) for text in dates}
+    with Store(site.gallery_path) as store, store.transaction():
+        calendar = store.calendar()
+        known = set(calendar.holidays)
+        if delete and (unknown := named - known):
+            raise KioskError(
+                f"{format_holiday(min(unknown))} is not one of the holidays. "
+                "Give it as it was added, with --yearly if it is yearly."
+            )
+        known = known - named if delete else known | named
+        store.set_calendar(replace(calendar, holidays=sorted(known)))
+    days = ", ".join(map(format_holiday, sorted(named)))
+    record_change(site, Kind.HOURS_CHANGED, detail=f"{'no ' * delete}holiday on {days}")
+
+
+def confirm_clock(site: Site, confirm: Callable[[str], None]) -> None:
+    clock = TrustedClock(site.state_dir, site.settings.access)
+    if set_back := clock.standing() is Standing.SET_BACK:
+        known = format_time(clock.latest_known_s())
+        confirm(f"It was {known} before; going back may revive expired access. Go back?")
+    clock.confirm()
+    record_change(site, Kind.CLOCK_CONFIRMED, detail="set back" if set_back else None)

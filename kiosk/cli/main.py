@@ -1,9 +1,8 @@
-"""The `kiosk` command: finds subcommands by module name and loads only the one asked for."""
+"""The `kiosk` command: loads only the module of the subcommand that is asked for."""
 
 import importlib
 import io
 import os
-import pkgutil
 import sqlite3
 import sys
 from typing import Any
@@ -12,9 +11,8 @@ import click
 
 from gallery.errors import GalleryError
 from kiosk import __version__
-from kiosk.cli import commands
+from kiosk.cli.options import site_options
 from kiosk.core.errors import KioskError
-from kiosk.core.site import site_options
 from kiosk.core.text import printable
 
 INTERRUPTED_STATUS = 130
@@ -32,16 +30,30 @@ _LIBRARY_ENVIRONMENT = {
 }
 
 
+_TOPICS = {
+    "backup": "backup restore",
+    "credentials": "pin card",
+    "demo": "demo",
+    "doctor": "doctor",
+    "door": "run status unlock lockdown relock",
+    "enrolment": "enroll import approve",
+    "hours": "group holiday clock",
+    "log": "log report",
+    "people": "list access suspend resume rename remove export",
+    "recognition": "identify explain evaluate bench fetch-model",
+}
+_MODULES = {name: topic for topic, names in _TOPICS.items() for name in names.split()}
+
+
 class _Kiosk(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        modules = (module.name for module in pkgutil.iter_modules(commands.__path__))
-        return sorted(name.rstrip("_").replace("_", "-") for name in modules if name[0] != "_")
+        return sorted(_MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _MODULES:
             return None
-        module = "import_" if cmd_name == "import" else cmd_name.replace("-", "_")
-        command: click.Command = importlib.import_module(f"kiosk.cli.commands.{module}").command
+        module = importlib.import_module(f"kiosk.cli.commands.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,20 +1,21 @@
 """The options that several commands share."""
 
+import functools
 import math
 from collections.abc import Callable
-from datetime import datetime
-from typing import TYPE_CHECKING, Any, TypeVar
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import click
 
-from kiosk.core.errors import KioskError
-from kiosk.core.moments import parse_moment
-from kiosk.core.site import Site
+from kiosk.cli.terminal import warn
+from kiosk.core.settings import Settings
+from kiosk.core.site import Site, find_settings, find_state, hand_over
 
 _MIN_DISTANCE_PX = 8
 
 
-def _parse(
+def _parse_eyes(
     _context: click.Context, _parameter: click.Parameter, text: str | None
 ) -> tuple[float, float, float, float] | None:
     if text is None:
@@ -32,88 +33,66 @@ def _parse(
 eyes_option = click.option(
     "--eyes",
     metavar="X1,Y1,X2,Y2",
-    callback=_parse,
+    callback=_parse_eyes,
     help="Eye positions in the upright, full-size photo, used in place of face detection.",
 )
 
 
-def _moment(_: click.Context, option: click.Parameter, text: str | None) -> float | None:
-    if text is None:
-        return None
-    try:
-        return parse_moment(text, datetime.now(), end_of_day=option.name == "until")
-    except KioskError as error:
-        raise click.BadParameter(str(error)) from None
-
-
-since_option = click.option(
-    "--since",
-    callback=_moment,
-    metavar="WHEN",
-    help="From: yesterday, 'friday 18:00', 2026-03-01, 2h, 7d...",
-)
-until_option = click.option(
-    "--until", callback=_moment, metavar="WHEN", help="Up to. A day alone includes all of that day."
-)
-
-
-def check_period(since: float | None, until: float | None) -> None:
-    if since is not None and until is not None and since >= until:
-        raise click.UsageError("--since must be earlier than --until.")
-
-
-if TYPE_CHECKING:
-    from kiosk.admin.enrolment.request import Enrolment
-
+P = ParamSpec("P")
+R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
-twin_option = click.option(
-    "--twin", is_flag=True, help="Allow a face that is already enrolled under another name."
-)
-same_person_option = click.option(
-    "--same-person", is_flag=True, help="Allow shots that look like different people."
-)
-_OPTIONS = (
-    click.option(
-        "--consent",
-        metavar="TEXT",
-        help="What was agreed to, and how. Required; kept with the time and your account.",
-    ),
-    click.option("--add", is_flag=True, help="Add shots to someone already enrolled."),
-    click.option("--replace", is_flag=True, help="Replace the shots of someone already enrolled."),
-    eyes_option,
-    twin_option,
-    same_person_option,
-)
+
+names_argument = click.argument("names", nargs=-1, required=True, metavar="NAME...")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 
-def enrolment_options(function: F) -> F:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
+def _remember(ctx: click.Context, option: click.Parameter, path: Path | None) -> None:
+    if path is not None:
+        ctx.meta[f"kiosk.{option.name}"] = path
 
 
-def make_request(
-    site: Site,
-    name: str,
-    *,
-    consent: str | None,
-    add: bool,
-    replace: bool,
-    twin: bool,
-    same_person: bool,
-) -> "Enrolment":
-    from gallery.store.records import Consent, clean_consent
-    from kiosk.admin.enrolment.request import Enrolment
-
-    if add and replace:
-        raise click.UsageError("Choose one of --add and --replace.")
-    if consent is None:
-        raise click.UsageError(
-            "Nobody is enrolled without a record of their consent. Add, for example, "
-            '--consent "Signed the face entry form".'
-        )
-    record = Consent(clean_consent(consent), site.operator)
-    return Enrolment(
-        name, record, "add" if add else "replace" if replace else "new", twin, same_person
+def site_options(function: F) -> F:
+    """Add --state and --config, which may stand before or after the subcommand."""
+    option = functools.partial(
+        click.option,
+        type=click.Path(path_type=Path, readable=False),
+        expose_value=False,
+        callback=_remember,
     )
+    function = option("--config", metavar="FILE", help="Settings file [$KIOSK_CONFIG].")(function)
+    return option("--state", metavar="DIR", help="State folder [$KIOSK_STATE].")(function)
+
+
+def _chosen(option: str) -> Path | None:
+    path: Path | None = click.get_current_context().meta.get(f"kiosk.{option}")
+    return path
+
+
+def chosen_settings() -> Settings:
+    """The settings for this command line, for a command that uses `pass_state`."""
+    return find_settings(_chosen("config"))
+
+
+def pass_site(function: Callable[Concatenate[Site, P], R]) -> Callable[P, R]:
+    """Hand a command the `Site` as its first argument."""
+    return _passing(function, chosen_settings)
+
+
+def pass_state(function: Callable[Concatenate[Site, P], R]) -> Callable[P, R]:
+    """As `pass_site`, with default settings: a slip in the file must not stop a lockdown."""
+    return _passing(function, Settings)
+
+
+def _passing(
+    function: Callable[Concatenate[Site, P], R], settings: Callable[[], Settings]
+) -> Callable[P, R]:
+    @functools.wraps(function)
+    def with_site(*args: P.args, **kwargs: P.kwargs) -> R:
+        site = Site(settings=settings(), state_dir=find_state(_chosen("state")), warn=warn)
+        try:
+            return function(site, *args, **kwargs)
+        finally:
+            hand_over(site.state_dir)
+
+    return site_options(with_site)

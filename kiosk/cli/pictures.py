@@ -3,8 +3,8 @@
 import os
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from itertools import groupby
 from typing import TextIO
 
@@ -14,12 +14,15 @@ import numpy as np
 
 from kiosk.admin.enrolment.poses import Pose
 from kiosk.admin.enrolment.progress import Preview, Progress
+from kiosk.admin.enrolment.review import SHEET_COLUMNS, Review, chunks
 from kiosk.faces.finding.geometry import Image
 
 # The 256-colour palette, which tmux and nearly every terminal have, ends in 24 greys.
 _FIRST_GREY, _GREYS = 232, 24
 _GREEN = 46
 _UPPER_HALF = "▀"
+# In characters. Any narrower, and a face cannot be told from another.
+_TILE_COLUMNS = range(38, 65)
 
 
 def can_draw(stream: TextIO) -> bool:
@@ -71,13 +74,17 @@ _TEXT_ROWS = 3
 _MAX_COLUMNS = 120  # more would swamp a slow SSH link
 
 
-@contextmanager
-def progress_display() -> Iterator[Callable[[Progress], None]]:
-    if not can_draw(sys.stderr):
-        yield _Hints().show
-        return
-    with own_screen(sys.stderr):
-        yield _show_screen
+def shown(sitting: Generator[Progress, None, None]) -> Generator[Progress, None, None]:
+    """Passes the reports on, showing each: as a mirror with hints, or just the hints."""
+    hint, drawing = "", can_draw(sys.stderr)
+    with closing(sitting), own_screen(sys.stderr) if drawing else nullcontext():
+        for progress in sitting:
+            if drawing and not progress.is_last:
+                text = screen(progress, *terminal_size(sys.stderr))
+                print(text, end="", file=sys.stderr, flush=True)
+            elif progress.hint != hint and not progress.is_last:
+                click.echo(hint := progress.hint, err=True)
+            yield progress
 
 
 def screen(progress: Progress, columns: int, rows: int) -> str:
@@ -99,15 +106,17 @@ def _mirror(preview: Preview, columns: int, rows: int) -> list[str]:
     return draw(grey[:, ::-1], columns, rows, marks)
 
 
-def _show_screen(progress: Progress) -> None:
-    print(screen(progress, *terminal_size(sys.stderr)), end="", file=sys.stderr, flush=True)
+def review_pages(review: Review, columns: int, rows: int) -> list[str]:
+    """The shots for a terminal, as many to a page as fit at a useful size."""
+    across = max(1, min(SHEET_COLUMNS, columns // (_TILE_COLUMNS.start + 1)))
+    width = max(2, min(_TILE_COLUMNS[-1], columns // across - 1))
+    tiles = [draw(_stretched(crop), width, max(1, rows)) for crop in review.crops()]
+    strips = ["\n".join(map(" ".join, zip(*strip, strict=True))) for strip in chunks(tiles, across)]
+    down = max(1, (rows + 1) // (len(tiles[0]) + 1))
+    return ["\n\n".join(page) for page in chunks(strips, down)]
 
 
-class _Hints:
-    def __init__(self) -> None:
-        self._shown = ""
-
-    def show(self, progress: Progress) -> None:
-        if progress.hint != self._shown:
-            self._shown = progress.hint
-            click.echo(progress.hint, err=True)
+def _stretched(crop: Image) -> Image:
+    """The face without most of its margin, using all of the terminal's few greys."""
+    face = crop[16:-16, 16:-16]
+    return np.asarray(cv2.normalize(face, np.empty_like(face), 0, 255, cv2.NORM_MINMAX), np.uint8)

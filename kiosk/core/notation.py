@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import date
+from datetime import date, datetime
 from itertools import groupby
 
 from gallery.store.calendar import HOLIDAY, MINUTES_A_DAY, Holiday, Hours
@@ -67,6 +67,10 @@ def format_holiday(holiday: Holiday) -> str:
     if holiday.yearly:
         return " to ".join(f"{end.day} {end:%B}" for end in ends) + " every year"
     return "..".join(map(str, ends))
+
+
+def format_time(unix_time: float) -> str:
+    return f"{datetime.fromtimestamp(unix_time).astimezone():%A %Y-%m-%d %H:%M %Z}"
 
 
 def _parse_days(word: str) -> Sequence[int]:

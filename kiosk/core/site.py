@@ -1,15 +1,12 @@
 """One installed door: where its state lives, its settings, and who is operating it."""
 
-import functools
+import logging
 import os
 import pwd
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
-
-import click
 
 from kiosk.core.errors import KioskError
 from kiosk.core.settings import Settings
@@ -18,15 +15,20 @@ SERVICE_STATE = Path("/var/lib/stringface-kiosk")
 SERVICE_RUNTIME = Path("/run/stringface-kiosk")
 SERVICE_SETTINGS = Path("/etc/stringface-kiosk/settings.yaml")
 
-P = ParamSpec("P")
-R = TypeVar("R")
-F = TypeVar("F", bound=Callable[..., Any])
+
+def _account() -> str:
+    try:
+        return os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return f"uid {os.getuid()}"
 
 
 @dataclass(frozen=True)
 class Site:
     state_dir: Path
     settings: Settings = field(default_factory=Settings)
+    operator: str = field(default_factory=_account)  # for consent records and the log
+    warn: Callable[[str], None] = logging.getLogger(__name__).warning  # reaches the operator
 
     @property
     def gallery_path(self) -> Path:
@@ -44,18 +46,6 @@ class Site:
     @property
     def socket_path(self) -> Path:
         return self.runtime_dir / "control.sock"
-
-    @property
-    def operator(self) -> str:
-        """The person behind this command, for consent records and the log."""
-        return os.environ.get("SUDO_USER") or user_name(os.getuid())
-
-
-def user_name(uid: int) -> str:
-    try:
-        return pwd.getpwuid(uid).pw_name
-    except KeyError:
-        return f"uid {uid}"
 
 
 def open_site(state_dir: Path | None = None, settings_file: Path | None = None) -> Site:
@@ -110,54 +100,3 @@ def hand_over(state_dir: Path) -> None:
                     os.chown(
                         name, owner.st_uid, owner.st_gid, dir_fd=folder_fd, follow_symlinks=False
                     )
-
-
-def _remember(ctx: click.Context, option: click.Parameter, path: Path | None) -> None:
-    if path is not None:
-        ctx.meta[f"kiosk.{option.name}"] = path
-
-
-def site_options(function: F) -> F:
-    """Add --state and --config, which may stand before or after the subcommand."""
-    option = functools.partial(
-        click.option,
-        type=click.Path(path_type=Path, readable=False),
-        expose_value=False,
-        callback=_remember,
-    )
-    function = option("--config", metavar="FILE", help="Settings file [$KIOSK_CONFIG].")(function)
-    return option("--state", metavar="DIR", help="State folder [$KIOSK_STATE].")(function)
-
-
-def _chosen(option: str) -> Path | None:
-    path: Path | None = click.get_current_context().meta.get(f"kiosk.{option}")
-    return path
-
-
-def chosen_settings() -> Settings:
-    """The settings for this command line, for a command that uses `pass_state`."""
-    return find_settings(_chosen("config"))
-
-
-def pass_site(function: Callable[Concatenate[Site, P], R]) -> Callable[P, R]:
-    """Hand a command the `Site` as its first argument."""
-    return _passing(function, chosen_settings)
-
-
-def pass_state(function: Callable[Concatenate[Site, P], R]) -> Callable[P, R]:
-    """As `pass_site`, with default settings: a slip in the file must not stop a lockdown."""
-    return _passing(function, Settings)
-
-
-def _passing(
-    function: Callable[Concatenate[Site, P], R], settings: Callable[[], Settings]
-) -> Callable[P, R]:
-    @functools.wraps(function)
-    def with_site(*args: P.args, **kwargs: P.kwargs) -> R:
-        site = Site(settings=settings(), state_dir=find_state(_chosen("state")))
-        try:
-            return function(site, *args, **kwargs)
-        finally:
-            hand_over(site.state_dir)
-
-    return site_options(with_site)

@@ -2,11 +2,18 @@
 
 import functools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
+from kiosk.admin.enrolment.guide import Guide
 from kiosk.admin.enrolment.poses import Cue
+from kiosk.admin.enrolment.progress import Progress
 from kiosk.core.settings import Settings
+from kiosk.core.site import Site
+from kiosk.faces.finding.finder import open_finder
+from kiosk.faces.recordings import open_source, recording_path
 from kiosk.hardware.door import signals
 from kiosk.hardware.door.door import Door
 from kiosk.hardware.door.pins import open_pins
@@ -35,6 +42,17 @@ def open_signals(settings: Settings) -> Iterator[Callable[[Cue], None]]:
     """Lights and buzzer for a command while no daemon runs. The relay is never claimed."""
     wired = {role: pin for role, pin in settings.pins.wired().items() if role in SIGNAL_OUTPUTS}
     with Door(open_pins(settings.pins.chip, wired), settings.door) as door:
-        yield functools.partial(show_cue, door)
-        if wired:
-            time.sleep(_LAST_CUE_S)
+        try:
+            yield functools.partial(show_cue, door)
+        finally:
+            time.sleep(_LAST_CUE_S if wired else 0)
+
+
+def sitting_without_daemon(site: Site, source: str | None) -> Generator[Progress, None, None]:
+    """Guided enrolment with the camera itself, or with `source` in its place."""
+    camera = replace(site.settings.camera, source=source) if source else site.settings.camera
+    # The lights belong to the door's own camera, and a replay never touches real pins.
+    wiring = Settings() if source or recording_path(camera) else site.settings
+    finder = open_finder(site)
+    with open_signals(wiring) as show, open_source(camera) as frames:
+        yield from map(Guide(finder, show).step, frames)

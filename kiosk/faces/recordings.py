@@ -2,15 +2,20 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
 import cv2
 
 from kiosk.core.errors import KioskError
+from kiosk.core.settings import CameraSettings
 from kiosk.hardware.cameras.camera import Frame, Image
+from kiosk.hardware.cameras.live import LiveCamera
+from kiosk.hardware.cameras.opening import open_live_camera
 
 FOLDER_FPS = 15.0
+_POLL_S = 0.2
 _PLAUSIBLE_FPS = (1.0, 240.0)
 
 
@@ -52,3 +57,34 @@ def _video_frames(path: Path) -> Iterator[Frame]:
             capture.release()
     if index == 0:
         raise KioskError(f"{path} is not a video that can be read.")
+
+
+def recording_path(settings: CameraSettings) -> Path | None:
+    """The video or folder that the settings name, or None if they name a camera."""
+    source = str(settings.source)
+    if source in ("auto", "picamera", "usb") or source.isdecimal() or source.startswith("/dev/v"):
+        return None
+    path = Path(source).expanduser()
+    if not source or not path.exists():
+        raise KioskError(
+            f"There is no source called '{source}'. Use auto, picamera, usb, a camera's number "
+            "or /dev/video path, a video file or a folder of frames."
+        )
+    return path
+
+
+@contextmanager
+def open_source(settings: CameraSettings) -> Iterator[Iterator[Frame]]:
+    """Frames for a command that runs once: a camera's first fault ends them with its error."""
+    if recording := recording_path(settings):
+        yield replay_frames(recording)
+        return
+    with open_live_camera(settings) as camera:
+        yield _until_fault(camera)
+
+
+def _until_fault(camera: LiveCamera) -> Iterator[Frame]:
+    while (fault := camera.fault) is None:
+        if frame := camera.read(_POLL_S):
+            yield frame
+    raise fault

@@ -8,15 +8,7 @@ from gallery.database import Database, Trouble
 from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason
 from kiosk.log.event import Event
-from kiosk.log.schema import (
-    COLUMNS,
-    MIGRATIONS,
-    Chain,
-    Row,
-    Series,
-    next_row,
-    series_of,
-)
+from kiosk.log.schema import COLUMNS, MIGRATIONS, Chain, Row, Series, next_row, series_of
 
 _INSERT = f"INSERT INTO events ({COLUMNS}) VALUES ({', '.join('?' * len(Row._fields))})"
 _CHAINS = f"SELECT {', '.join(Chain._fields)} FROM chains"

@@ -2,15 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TypedDict
 
-import click
-
-from gallery.errors import GalleryError
-from gallery.store import Store
 from kiosk.core.reasons import Reason
-from kiosk.core.text import printable
 from kiosk.log.event import Kind
 from kiosk.log.schema import Row
 
@@ -38,18 +32,6 @@ class Record(TypedDict):
     replayed: bool
     clock_trusted: bool
     person_id: str | None
-
-
-def load_names(gallery_path: Path) -> dict[str, str]:
-    """Names by ID. The log stays readable when the gallery is not."""
-    if not gallery_path.exists():
-        return {}
-    try:
-        with Store(gallery_path) as store:
-            return store.names()
-    except GalleryError as error:
-        click.echo(printable(f"Warning: showing IDs in place of names. {error}"), err=True)
-        return {}
 
 
 def wording(reason: str | None) -> tuple[str | None, str | None]:

@@ -8,6 +8,7 @@ from gallery.store import Store
 from gallery.store.names import clean_name
 from gallery.store.records import Consent, PackedShot, Terms
 from gallery.templates.shot import load_shot, pack_shot
+from kiosk.core.site import find_state
 from tests.gallery.drawn_faces import drawn_shot
 from tests.gallery.support import CONSENT, enrol_noise, noise
 
@@ -166,7 +167,7 @@ def test_revision_follows_other_programs_but_not_the_cache(store):
 
 
 def test_every_file_is_for_its_owner_alone(tmp_path):
-    with Store(tmp_path / "new" / "gallery.db") as store:
+    with Store(find_state(tmp_path / "new") / "gallery.db") as store:
         store.set_terms(store.enrol("Ada", CONSENT).id, Terms(suspended="suspended"))
     assert {path.stat().st_mode & 0o077 for path in tmp_path.rglob("*")} == {0}
     store.path.chmod(0o644)

@@ -1,6 +1,8 @@
 """Imports wait until a fixture is used: the kernels' tests also run where only numpy and OpenCV
 are installed."""
 
+import time
+
 import pytest
 
 
@@ -12,14 +14,13 @@ def site():
 
 
 @pytest.fixture
-def kiosk():
-    from click.testing import CliRunner
+def zone():
+    """Sets the local time zone."""
+    with pytest.MonkeyPatch.context() as patch:
 
-    from kiosk.cli.main import main
+        def set_zone(rule):
+            patch.setenv("TZ", rule)
+            time.tzset()
 
-    def run(*arguments, status=0):
-        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
+        yield set_zone
+    time.tzset()

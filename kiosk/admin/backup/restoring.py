@@ -1,7 +1,7 @@
 """Putting a backup in the place of the present state, which is set aside."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,10 +13,14 @@ from gallery.files import move_durably
 from gallery.store import Store
 from gallery.store.copies import SET_ASIDE, scratch_folder
 from gallery.store.ledger import Change
+from kiosk.admin.audit import record_change
 from kiosk.admin.backup import archive
+from kiosk.admin.backup.cipher import check_first_line
 from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason
 from kiosk.core.site import Site, hand_over
+from kiosk.core.text import counted
+from kiosk.log.event import Kind
 from kiosk.log.event_log import EventLog, LogError
 
 
@@ -30,14 +34,37 @@ class Restored:
     settings_file: Path | None
 
 
-def restore_backup(site: Site, path: Path, passphrase: str) -> Restored:
+def restore(
+    site: Site, path: Path, confirm: Callable[[str], None], ask_passphrase: Callable[[], str]
+) -> Restored:
+    """From a backup, or from the folder in which a restore left what it replaced."""
+    if not path.is_dir():
+        with path.open("rb") as source:
+            check_first_line(source)
+    if people := _enrolled(site):
+        confirm(f"Replace the {counted(people, 'person', 'people')} enrolled here?")
+    if path.is_dir():
+        restored = _restore_set_aside(site, path)
+    else:
+        restored = _restore_backup(site, path, ask_passphrase())
+    record_change(site, Kind.RESTORED, detail=counted(restored.people, "person", "people"))
+    return restored
+
+
+def _enrolled(site: Site) -> int:
+    if site.gallery_path.exists():
+        with suppress(GalleryUnreadable), Store(site.gallery_path) as store:
+            return len(store.names())
+    return 0
+
+
+def _restore_backup(site: Site, path: Path, passphrase: str) -> Restored:
     with scratch_folder(site.gallery_path) as scratch, path.open("rb") as source:
         archive.unpack(source, passphrase, scratch)
         return _install(site, scratch)
 
 
-def restore_set_aside(site: Site, folder: Path) -> Restored:
-    """Undo a restore, from the folder in which it left what it replaced."""
+def _restore_set_aside(site: Site, folder: Path) -> Restored:
     if not (folder / archive.GALLERY).exists():
         raise KioskError(f"{folder} holds no gallery. Give a backup file, or a set-aside folder.")
     with scratch_folder(site.gallery_path) as scratch:

@@ -12,16 +12,27 @@ import msgspec
 from gallery.errors import GalleryUnreadable
 from gallery.store import Store
 from gallery.store.copies import scratch_folder
+from kiosk.admin.audit import record_change
 from kiosk.admin.backup import archive
-from kiosk.core.output import private_output
+from kiosk.core.errors import KioskError
+from kiosk.core.output import check_output, private_output
 from kiosk.core.site import Site
+from kiosk.log.event import Kind
 from kiosk.log.event_log import EventLog, LogError
 
+_SHORTEST_PASSPHRASE = 10
 _SPARE_BYTES = 16 << 20
 
 
-def back_up(site: Site, path: Path, passphrase: str, warn: Callable[[str], None]) -> None:
-    """A damaged gallery raises, so that it can never take the place of a good backup."""
+def back_up(site: Site, path: Path, ask_passphrase: Callable[[], str], *, force: bool) -> int:
+    """Returns how many people it holds. A damaged gallery never takes a good backup's place."""
+    check_output(path, site.state_dir, force)
+    with Store(site.gallery_path) as store:
+        people = len(store.names())
+    if not people and path.exists():
+        raise KioskError(f"Nobody is enrolled here, so {path} has been kept. Choose another name.")
+    if len(passphrase := ask_passphrase()) < _SHORTEST_PASSPHRASE:
+        raise KioskError(f"The passphrase needs {_SHORTEST_PASSPHRASE} characters or more.")
     with private_output(path) as out, archive.packing(out, passphrase) as add:
         with _steady_gallery(site) as gallery, gallery.open("rb") as file:
             add(archive.GALLERY, file)
@@ -29,8 +40,10 @@ def back_up(site: Site, path: Path, passphrase: str, warn: Callable[[str], None]
             with _steady_log(site) as log, log.open("rb") as file:
                 add(archive.EVENTS, file)
         except LogError as error:
-            warn(f"the log is not in the backup. {error}")
+            site.warn(f"the log is not in the backup. {error}")
         add(archive.SETTINGS, io.BytesIO(msgspec.yaml.encode(site.settings)))
+    record_change(site, Kind.BACKED_UP)
+    return people
 
 
 @contextmanager

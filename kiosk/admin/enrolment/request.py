@@ -5,8 +5,9 @@ from typing import Literal
 import msgspec
 
 from gallery.store import Store
-from gallery.store.records import Consent, Person
+from gallery.store.records import Consent, Person, clean_consent
 from kiosk.core.errors import KioskError
+from kiosk.core.site import Site
 from kiosk.core.text import counted
 
 
@@ -23,6 +24,12 @@ class Enrolment(msgspec.Struct, frozen=True):
     mode: Mode = "new"  # what becomes of the shots of someone already enrolled
     twin: bool = False  # allow a face that is enrolled under another name
     same_person: bool = False  # allow shots that look like different people
+
+    @classmethod
+    def of(
+        cls, site: Site, name: str, consent: str, mode: Mode = "new", **overrides: bool
+    ) -> "Enrolment":
+        return cls(name, Consent(clean_consent(consent), site.operator), mode, **overrides)
 
     def target(self, store: Store) -> Person | None:
         """Who gets the shots: None for a new person. Raises if the mode does not suit the name."""

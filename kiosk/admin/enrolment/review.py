@@ -10,15 +10,15 @@ import numpy as np
 from gallery.store import Store
 from gallery.store.records import PackedShot, Person
 from gallery.templates.shot import unpack_shot
+from kiosk.admin.audit import record_change
 from kiosk.admin.enrolment.enroller import Enroller
 from kiosk.admin.enrolment.new_shot import numbered
 from kiosk.admin.enrolment.request import Enrolment, Refused
-from kiosk.cli.pictures import draw
+from kiosk.core.site import Site
 from kiosk.faces.finding.geometry import Image
+from kiosk.log.event import Kind
 
-_SHEET_COLUMNS = 3
-# In characters. Any narrower, and a face cannot be told from another.
-_TILE_COLUMNS = range(38, 65)
+SHEET_COLUMNS = 3
 
 T = TypeVar("T")
 
@@ -41,45 +41,52 @@ class Review:
         """Stands for these very shots, so that an approval cannot fall on others."""
         return hashlib.sha256(b"".join(shot.jpeg for shot in self.shots)).hexdigest()[:8]
 
-    def pages(self, columns: int, rows: int) -> list[str]:
-        """The shots for a terminal, as many to a page as fit at a useful size."""
-        across = max(1, min(_SHEET_COLUMNS, columns // (_TILE_COLUMNS.start + 1)))
-        width = max(2, min(_TILE_COLUMNS[-1], columns // across - 1))
-        tiles = [draw(_stretched(crop), width, max(1, rows)) for crop in self._crops()]
-        strips = [
-            "\n".join(map(" ".join, zip(*strip, strict=True))) for strip in _chunks(tiles, across)
-        ]
-        down = max(1, (rows + 1) // (len(tiles[0]) + 1))
-        return ["\n\n".join(page) for page in _chunks(strips, down)]
-
     def png(self) -> bytes:
-        crops = self._crops()
-        crops += [np.zeros_like(crops[0])] * (-len(crops) % _SHEET_COLUMNS)
-        sheet = np.block(_chunks(crops, _SHEET_COLUMNS))
+        crops = self.crops()
+        crops += [np.zeros_like(crops[0])] * (-len(crops) % SHEET_COLUMNS)
+        sheet = np.block(chunks(crops, SHEET_COLUMNS))
         return cv2.imencode(".png", sheet)[1].tobytes()
 
-    def _crops(self) -> list[Image]:
+    def crops(self) -> list[Image]:
         return [unpack_shot(shot).crop for shot in self.shots]
 
 
-def approve(store: Store, request: Enrolment, seen_code: str) -> Person:
+def waiting(site: Site) -> list[Person]:
+    with Store(site.gallery_path) as store:
+        return [person for person in store.people() if person.pending_shots]
+
+
+def review_of(site: Site, name: str) -> Review:
+    with Store(site.gallery_path) as store:
+        return Review.of(store, name)
+
+
+def approve(site: Site, name: str, seen_code: str, *, replace: bool, **overrides: bool) -> Person:
     """Make the shots count, if they are those seen and pass every enrolment's checks."""
-    enroller = Enroller(store)
-    with store.transaction():
-        review = Review.of(store, request.name)
-        if review.code != seen_code:
-            raise Refused("These are not the shots that you saw. Look at them again.")
-        kept = enroller.shots_kept(request, review.person)
-        enroller.check(request, review.person, numbered(review.shots), kept)
-        store.approve(review.person.id, replace=request.mode == "replace")
-        return store.require(request.name)
+    with Store(site.gallery_path) as store:
+        enroller = Enroller(store)
+        with store.transaction():
+            review = Review.of(store, name)
+            if review.code != seen_code.strip().lower():
+                raise Refused("These are not the shots that you saw. Look at them again.")
+            person, consent = review.person, store.consents(review.person.id)[-1]
+            request = Enrolment(person.name, consent, "replace" if replace else "add", **overrides)
+            kept = enroller.shots_kept(request, person)
+            enroller.check(request, person, numbered(review.shots), kept)
+            store.approve(person.id, replace=replace)
+            person = store.require(name)
+    record_change(site, Kind.APPROVED, person.id, detail=request.summary(person))
+    return person
 
 
-def _chunks(items: list[T], size: int) -> list[list[T]]:
+def reject(site: Site, name: str) -> int:
+    """Returns how many shots were erased."""
+    with Store(site.gallery_path) as store:
+        review = Review.of(store, name)
+        store.reject(review.person.id)
+    record_change(site, Kind.REJECTED, review.person.id)
+    return len(review.shots)
+
+
+def chunks(items: list[T], size: int) -> list[list[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
-
-
-def _stretched(crop: Image) -> Image:
-    """The face without most of its margin, using all of the terminal's few greys."""
-    face = crop[16:-16, 16:-16]
-    return np.asarray(cv2.normalize(face, np.empty_like(face), 0, 255, cv2.NORM_MINMAX), np.uint8)

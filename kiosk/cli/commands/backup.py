@@ -1,25 +1,21 @@
-"""`kiosk backup`."""
+"""Commands that back up and restore."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
-from gallery.store import Store
-from kiosk.admin.audit import record_change
-from kiosk.cli.terminal import read_secret, say, warn
-from kiosk.core.errors import KioskError
-from kiosk.core.site import Site, pass_site
-from kiosk.core.text import counted
-from kiosk.log.event import Kind
-
-_SHORTEST_PASSPHRASE = 10
+from kiosk.cli.options import pass_site, yes_option
+from kiosk.cli.terminal import confirm, read_secret, say, warn
+from kiosk.core.site import Site
+from kiosk.core.text import counted, listed
 
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path))
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @pass_site
-def command(site: Site, /, file: Path, force: bool) -> None:
+def backup_command(site: Site, /, file: Path, force: bool) -> None:
     """Write the people, log and settings to one encrypted file.
 
     The door can go on running. The passphrase is asked for, or read from standard input:
@@ -28,18 +24,34 @@ def command(site: Site, /, file: Path, force: bool) -> None:
     kiosk backup /media/usb/door.backup --force < passphrase.txt
     """
     from kiosk.admin.backup.saving import back_up
-    from kiosk.core.output import check_output
 
-    check_output(file, site.state_dir, force)
-    with Store(site.gallery_path) as store:
-        people = len(store.names())
-    if not people and file.exists():
-        raise KioskError(f"Nobody is enrolled here, so {file} has been kept. Choose another name.")
-    passphrase = read_secret("Passphrase", twice=True)
-    if len(passphrase) < _SHORTEST_PASSPHRASE:
-        raise KioskError(f"The passphrase needs {_SHORTEST_PASSPHRASE} characters or more.")
-    back_up(site, file, passphrase, warn)
-    record_change(site, Kind.BACKED_UP)
+    people = back_up(site, file, partial(read_secret, "Passphrase", twice=True), force=force)
     size = f"{file.stat().st_size / 1e6:,.1f} MB"
     say(f"Backed up {counted(people, 'person', 'people')} to {file} ({size}).")
     say("Keep it away from this device. Without the passphrase it cannot be restored.")
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
+@yes_option
+@pass_site
+def restore_command(site: Site, /, file: Path, yes: bool) -> None:
+    """Bring back a backup, on this device or a new one.
+
+    The door can go on running. What is replaced is set aside in a folder; give that folder as FILE
+    to undo. Erasures, revocations and changes of access made here since the backup still hold.
+    """
+    from kiosk.admin.backup.restoring import restore
+
+    restored = restore(site, file, partial(confirm, yes), partial(read_secret, "Passphrase"))
+    log = ", and the log" if restored.log_restored else "; the log here is kept"
+    say(f"Restored {counted(restored.people, 'person', 'people')}{log}.")
+    if restored.kept_changes:
+        changes = counted(len(restored.kept_changes), "later change")
+        say(f"Kept {changes}: erasures, revocations and changes of access are not undone.")
+    if restored.set_aside:
+        say(f"What was replaced is in {restored.set_aside}.")
+    if restored.settings_file:
+        say(f"The backup's settings are in {restored.settings_file}; they have not been applied.")
+    if restored.left_out:
+        warn(f"not in the backup, so no longer enrolled: {listed(restored.left_out)}.")

@@ -1,21 +1,26 @@
-"""`kiosk demo`"""
+"""`kiosk demo`."""
 
+import sys
 import tempfile
 from pathlib import Path
 
 import click
 
+from kiosk.admin.events import load_names
 from kiosk.core.site import Site
+from kiosk.log.event_log import EventLog
+from kiosk.log.formats import TablePrinter
+from kiosk.log.query import Filter, rows
+from kiosk.log.record import records
 
 
-@click.command("demo")
-def command() -> None:
+@click.command()
+def demo_command() -> None:
     """Watch members get in, and strangers and a photo stay out.
 
     Enrols sample people in a throwaway state and replays staged visits through the real daemon at
     its default settings. It needs no camera, and touches none of your people, settings or pins.
     """
-    from kiosk.admin.events import print_log
     from kiosk.cli import demo as show
     from kiosk.cli.demo import CREDIT
     from kiosk.daemon.service import replay
@@ -32,5 +37,6 @@ def command() -> None:
         )
         replay(site, show.film(finder, lambda scene: click.echo(f"  - {scene.caption}")))
         click.echo("\nThe door's log:\n")
-        print_log(site)
+        with EventLog(site.events_path) as log:
+            TablePrinter(sys.stdout).print(records(rows(log, Filter()), load_names(site)))
     click.echo(f"\n{CREDIT}")

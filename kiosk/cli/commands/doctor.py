@@ -2,7 +2,8 @@
 
 import click
 
-from kiosk.core.site import Site, chosen_settings, pass_state
+from kiosk.cli.options import chosen_settings, pass_state
+from kiosk.core.site import Site
 from kiosk.core.text import json_line, printable
 from kiosk.reports.doctor.checks import CHECKS, examine
 from kiosk.reports.doctor.findings import Grade, SiteFacts
@@ -20,7 +21,7 @@ _COLOURS = {Grade.OK: "green", Grade.WARN: "yellow", Grade.FAIL: "red"}
 )
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a check.")
 @pass_state
-def command(site: Site, only: tuple[str, ...], as_json: bool) -> None:
+def doctor_command(site: Site, only: tuple[str, ...], as_json: bool) -> None:
     """Check camera, light, pins, clock, disk and gallery, and say how to fix each.
 
     It never moves the relay. Exits with status 1 if a check fails.

@@ -1,24 +1,26 @@
-"""`kiosk log`."""
+"""Commands that show the log."""
 
 import io
 import sys
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import click
 
-from gallery.store import Store
-from kiosk.admin.audit import record_change
-from kiosk.cli.options import check_period, since_option, until_option
+from kiosk.admin.events import load_names, logged_id, replace_damaged_log, verify_log
+from kiosk.cli.options import pass_site
+from kiosk.cli.terminal import say
 from kiosk.core.errors import KioskError
+from kiosk.core.moments import parse_moment
 from kiosk.core.reasons import Reason
-from kiosk.core.site import Site, pass_site
+from kiosk.core.site import Site
 from kiosk.core.text import counted, printable
 from kiosk.log.event import Kind
-from kiosk.log.event_log import EventLog, LogError, set_aside
+from kiosk.log.event_log import EventLog
 from kiosk.log.formats import CsvPrinter, JsonPrinter, Printer, TablePrinter
 from kiosk.log.query import Filter, IdRange, follow, page_of, rows, span_of
-from kiosk.log.record import load_names, records
+from kiosk.log.record import records
 
 PAGE_SIZE = 50
 FOLLOW_CONTEXT = 10
@@ -28,6 +30,31 @@ _COUNT = click.IntRange(1, 10**9)
 
 def _codes(codes: type[Kind] | type[Reason]) -> click.Choice[str]:
     return click.Choice([code.value for code in codes], case_sensitive=False)
+
+
+def _moment(_: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    try:
+        return parse_moment(text, datetime.now(), end_of_day=option.name == "until")
+    except KioskError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+since_option = click.option(
+    "--since",
+    callback=_moment,
+    metavar="WHEN",
+    help="From: yesterday, 'friday 18:00', 2026-03-01, 2h, 7d...",
+)
+until_option = click.option(
+    "--until", callback=_moment, metavar="WHEN", help="Up to. A day alone includes all of that day."
+)
+
+
+def check_period(since: float | None, until: float | None) -> None:
+    if since is not None and until is not None and since >= until:
+        raise click.UsageError("--since must be earlier than --until.")
 
 
 @click.command()
@@ -61,7 +88,7 @@ def _codes(codes: type[Kind] | type[Reason]) -> click.Choice[str]:
 @click.option("--seal", metavar="SEAL", help="Verify against what an earlier --verify printed.")
 @click.option("--set-aside", "replacing", is_flag=True, help="Keep a damaged log; start a new one.")
 @pass_site
-def command(
+def log_command(
     site: Site, /, verifying: bool, seal: str | None, replacing: bool, **options: Any
 ) -> None:
     """Show who came in, who was refused and why, and what was changed.
@@ -77,9 +104,9 @@ def command(
     if (verifying or replacing) and (any(options.values()) or verifying == replacing):
         raise click.UsageError("--verify and --set-aside act on the whole log. Give each alone.")
     if verifying:
-        _verify(site.events_path, seal)
+        _verify(site, seal)
     elif replacing:
-        _replace_damaged(site)
+        say(f"Started a new log. The damaged one is kept as {replace_damaged_log(site)}.")
     else:
         _show(site, **options)
 
@@ -110,11 +137,11 @@ def _show(
             page_of(log, wanted, limit, page or 1) if limit else (span_of(log, wanted), False)
         )
         span = IdRange(span.first, min(span.last, seen_id))
-        printer.print(records(rows(log, wanted, span), load_names(site.gallery_path)))
+        printer.print(records(rows(log, wanted, span), load_names(site)))
     sys.stdout.flush()
     if following:
         for new_rows in follow(site.events_path, wanted, seen_id):
-            printer.print(records(new_rows, load_names(site.gallery_path)))
+            printer.print(records(new_rows, load_names(site)))
             sys.stdout.flush()
     elif as_table and older:
         click.echo(f"\nOlder events: add --page {(page or 1) + 1}, or --all.", err=True)
@@ -126,15 +153,7 @@ def _filter(site: Site, log: EventLog, *, person: str | None, near: bool, **rest
     check_period(rest["since"], rest["until"])
     if person is None and near:
         raise click.UsageError("--near needs --person.")
-    return Filter(None if person is None else _person_id(site, log, person), near, **rest)
-
-
-def _person_id(site: Site, log: EventLog, person: str) -> str:
-    """IDs are accepted too, since they are all that the journal shows."""
-    if person.isascii() and log.run("SELECT 1 FROM events WHERE person_id = ? LIMIT 1", person):
-        return person
-    with Store(site.gallery_path) as store:
-        return store.require(person).id
+    return Filter(None if person is None else logged_id(site, log, person), near, **rest)
 
 
 def _printer(as_json: bool, as_csv: bool) -> Printer:
@@ -145,19 +164,16 @@ def _printer(as_json: bool, as_csv: bool) -> Printer:
     return CsvPrinter(sys.stdout)
 
 
-def _verify(path: Path, seal: str | None) -> None:
+def _verify(site: Site, seal: str | None) -> None:
     from tqdm import tqdm
 
-    from kiosk.log.verify import read_seal, verify
+    with tqdm(unit=" events", delay=1, leave=False, disable=None) as bar:
 
-    sealed = None if seal is None else read_seal(seal)
-    if not path.exists():
-        raise KioskError(f"There is no log at {path}: nothing has been logged, or it was deleted.")
-    with EventLog(path) as log:
-        total = sum(chain.length - chain.dropped for chain in log.chains().values())
-        with tqdm(total=total, unit=" events", delay=1, leave=False, disable=None) as bar:
-            findings = verify(log, sealed, bar.update)
-        log.check()
+        def advance(more: int, total: int) -> None:
+            bar.total = total
+            bar.update(more)
+
+        findings = verify_log(site, seal, advance)
     for problem in findings.problems:
         click.echo(printable(f"{problem[0].upper()}{problem[1:]}."))
     if findings.problem_count:
@@ -170,15 +186,27 @@ def _verify(path: Path, seal: str | None) -> None:
     click.echo(findings.seal)
 
 
-def _replace_damaged(site: Site) -> None:
-    try:
-        with EventLog(site.events_path) as log:
-            log.check()
-    except LogError as error:
-        if error.reason is not Reason.LOG_DAMAGED:
-            raise
-    else:
-        raise KioskError("The log is not damaged, so it has been left where it is.")
-    kept = set_aside(site.events_path)
-    record_change(site, Kind.LOG_REPLACED, detail=f"the damaged log is {kept.name}")
-    click.echo(printable(f"Started a new log. The damaged one is kept as {kept}."))
+@click.command()
+@click.argument("page", metavar="FILE.html", type=click.Path(dir_okay=False, path_type=Path))
+@since_option
+@until_option
+@pass_site
+def report_command(site: Site, page: Path, since: float | None, until: float | None) -> None:
+    """Write the log as one web page that reads well on a phone.
+
+    It shows entries by day and hour, refusals by reason, alarms, outages, and members whose
+    scores are sinking. The page names people, so share it with care.
+    """
+    from kiosk.core.output import private_output
+    from kiosk.reports.log.page import render_report
+
+    check_period(since, until)
+    # Also keeps a slip of the keyboard from overwriting a database or a backup.
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise click.UsageError("The report's file name must end in .html.")
+    if not page.parent.is_dir():
+        raise KioskError(f"There is no folder {page.parent}.")
+    with private_output(page) as file, EventLog(site.events_path) as log:
+        names = load_names(site)
+        file.write(render_report(log, names, Filter(since=since, until=until)).encode())
+    click.echo(printable(f"Wrote {page}."))

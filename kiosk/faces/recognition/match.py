@@ -1,6 +1,5 @@
 """The rule that turns ranked candidates into a name or a refusal."""
 
-from kiosk.core.backoff import ALL, Backoff, Policy
 import math
 from dataclasses import dataclass
 from importlib.resources import files
@@ -9,6 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from kiosk.core.backoff import ALL, Backoff, Policy
 from kiosk.core.reasons import Reason
 from matcher_cy.esm import Displacement
 

@@ -8,7 +8,8 @@ from functools import cached_property
 
 import msgspec
 
-from kiosk.admin.door import DaemonNotRunning, request
+from kiosk.admin import door
+from kiosk.admin.door import DaemonNotRunning
 from kiosk.core.control import Status
 from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason
@@ -64,7 +65,7 @@ class SiteFacts:
     @cached_property
     def _answer(self) -> Status | KioskError:
         try:
-            return msgspec.convert(request(self.site, "status"), Status)
+            return door.status(self.site)
         except KioskError as error:
             return error
 
@@ -90,9 +91,9 @@ class SiteFacts:
         return View(f"{status.source}, in use by the kiosk", status.brightness)
 
     def _look(self) -> View:
+        from kiosk.faces.recordings import open_source
         from kiosk.hardware.cameras.camera import CameraError
         from kiosk.hardware.cameras.health import brightness
-        from kiosk.hardware.cameras.opening import open_source
 
         try:
             with open_source(self.site.settings.camera) as frames:

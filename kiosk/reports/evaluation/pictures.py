@@ -1,7 +1,6 @@
 """Labelled pictures, each found, aligned and described once."""
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -23,8 +22,6 @@ from kiosk.faces.photos import Eyes, PhotoError
 from kiosk.faces.visit.identify import with_subject
 
 MAX_PICTURES = 10_000
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +50,9 @@ def picture_of(image: Image, face: Face | None) -> Picture | None:
     return Picture(shot, flaw(image, face, shot))
 
 
-def read_albums(folder: Path, finder: FaceFinder, eyes: Eyes | None) -> list[Album]:
+def read_albums(
+    folder: Path, finder: FaceFinder, eyes: Eyes | None, warn: Callable[[str], None]
+) -> list[Album]:
     """An album for each subfolder that holds photos."""
     people = [photos for each in person_folders(folder) if (photos := photos_within(each))]
     total = sum(map(len, people))
@@ -71,7 +70,7 @@ def read_albums(folder: Path, finder: FaceFinder, eyes: Eyes | None) -> list[Alb
             try:
                 return picture_of(*with_subject(path, finder, eyes))
             except PhotoError as error:
-                logger.warning("counted as a miss: %s", error)
+                warn(f"counted as a miss: {error}")
                 return None
 
         return [[read(path) for path in photos] for photos in people]

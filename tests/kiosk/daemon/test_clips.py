@@ -1,19 +1,11 @@
 """Real video through the commands alone."""
 
 import itertools
-import json
 
 import cv2
-from click.testing import CliRunner
 
-from kiosk.cli.main import main
 from kiosk.faces.recordings import replay_frames
-
-
-def kiosk(*arguments):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
+from tests.support import json_rows, kiosk
 
 
 def save(frames, folder):
@@ -31,6 +23,6 @@ def test_the_rest_of_a_clip_opens_once_and_other_people_are_denied(shared_faces,
     (tmp_path / "settings.yaml").write_text("liveness: off")
     for source in (save(frames, tmp_path / "rest"), *other_clips):
         kiosk("run", "--source", source, "--config", tmp_path / "settings.yaml")
-    rows = map(json.loads, kiosk("log", "--json").splitlines())
+    rows = json_rows("log")
     answers = [(row["event"], row["person"]) for row in rows if row["reason"]]
     assert answers == [("granted", "Ada")] + [("denied", None)] * len(other_clips)

@@ -13,7 +13,7 @@ from kiosk.log.event import Event, Kind
 from kiosk.log.event_log import EventLog
 from tests.kiosk.rig.bench import PINS, RELAY
 from tests.kiosk.rig.films import MEMBER
-from tests.kiosk.rig.waiting import PATIENCE_S, until
+from tests.support import PATIENCE_S, until
 
 YEAR_S = 365 * 86_400
 

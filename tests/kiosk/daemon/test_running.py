@@ -18,7 +18,7 @@ from kiosk.core.control import socket_address
 from kiosk.core.errors import KioskError
 from tests.kiosk.rig.bench import BUZZER, CONTACT, GREEN, PINS, RED, RELAY, SCAN, TAMPER
 from tests.kiosk.rig.films import MEMBER
-from tests.kiosk.rig.waiting import until
+from tests.support import until
 
 
 def frames_folder(bench, film):

@@ -6,9 +6,6 @@ import pytest
 from gallery.store import credentials
 from tests.gallery.support import reachable_folder
 from tests.kiosk.entry.door import Door
-from tests.kiosk.log.conftest import zone
-
-__all__ = ["zone"]
 
 
 @pytest.fixture

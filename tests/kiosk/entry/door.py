@@ -1,13 +1,21 @@
-"""`Access` with a gallery and clocks that a test can move."""
+"""The doorkeeper with a gallery and clocks that a test can move."""
 
-from kiosk.entry.access import Access
+import itertools
+from types import SimpleNamespace
+from unittest.mock import create_autospec
+
 from msgspec.structs import replace
 
 from gallery.store import Store
 from kiosk.core.clock import TrustedClock
+from kiosk.core.reasons import Reason
 from kiosk.core.settings import Settings
 from kiosk.core.site import Site
+from kiosk.entry.doorkeeper import Doorkeeper
+from kiosk.faces.visit.visit import Prompt, VisitEnd
+from kiosk.hardware.door import door
 from kiosk.hardware.readers.keys import Keyed
+from kiosk.log.reporter import Reporter
 from tests.gallery.support import enrol_noise
 from tests.kiosk.entry.support import FakeSystem
 
@@ -15,27 +23,37 @@ PIN, CARD = "481516", "0012345678"
 
 
 class Door:
-    """Ada, who has a face, a PIN and a card, is enrolled. Rulings come back as (opens, reason)."""
+    """Ada, who has a face, a PIN and a card, is enrolled. Decisions are (opens, reason)."""
 
     def __init__(self, folder):
         self.folder, self.system, self.events = folder, FakeSystem(), []
         self.system.synchronise()
         self.store = Store(folder / "gallery.db")
-        self.access = None
+        self.keeper = None
         self.restart()
         self.wait(0)
         self.ada = self.enrol("Ada", pin=PIN, card=CARD)
 
     def close(self):
-        self.access.__exit__()
+        self.keeper.__exit__()
         self.store.close()
 
     def restart(self, replayed=False, **sections):
-        if self.access:
-            self.access.__exit__()
+        if self.keeper:
+            self.keeper.__exit__()
         site = Site(self.folder, Settings(**sections))
         clock = TrustedClock(self.folder, site.settings.access, self.system)
-        self.access = Access(site, clock, self.events.append, replayed=replayed)
+        self.decisions, self.visit_ids = [], itertools.count(1)
+        reporter = Reporter(SimpleNamespace(record=self._record), None)
+        self.keeper = Doorkeeper(site, create_autospec(door.Door), clock, reporter, replayed)
+
+    def _record(self, event):
+        decided = event.kind in ("granted", "denied")
+        (self.decisions if decided else self.events).append(event)
+
+    def _decided(self):
+        decisions, self.decisions = self.decisions, []
+        return [(event.kind == "granted", event.reason) for event in decisions]
 
     def enrol(self, name, **secrets):
         person_id = enrol_noise(self.store, name).id
@@ -47,18 +65,21 @@ class Door:
         self.store.set_terms(self.ada, replace(self.store.person(self.ada).terms, **terms))
 
     def face(self, person_id=None, live=True):
-        return _short(self.access.face(person_id or self.ada, self.system.uptime, live=live))
+        person_id, visit_id = person_id or self.ada, next(self.visit_ids)
+        if live:
+            self.keeper.ended(VisitEnd(visit_id, person_id, Reason.MATCHED), self.system.uptime)
+        else:
+            self.keeper.prompted(Prompt(visit_id, person_id), self.system.uptime)
+        return next(iter(self._decided()), None)
 
     def key(self, secret, kinds=("pin",)):
-        return _short(self.access.keyed(Keyed(secret, kinds), self.system.uptime))
+        self.keeper.keyed(Keyed(secret, kinds), self.system.uptime)
+        return next(iter(self._decided()), None)
 
     def tap(self, number=CARD):
         return self.key(number, ("card",))
 
     def wait(self, seconds):
         self.system.wait(seconds)
-        return list(map(_short, self.access.tick(self.system.uptime)))
-
-
-def _short(decision):
-    return decision and (decision.opens, decision.reason)
+        self.keeper.tick(self.system.uptime)
+        return self._decided()

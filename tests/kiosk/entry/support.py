@@ -3,7 +3,6 @@
 import errno
 import os
 import struct
-import time
 from datetime import datetime
 
 from evdev import ecodes
@@ -94,10 +93,3 @@ class _Device(EventIO):
         self._port.grabbed = False
         os.close(self.fd)
         os.close(self._writer)
-
-
-def eventually(condition, deadline_s=30):
-    give_up_s = time.monotonic() + deadline_s
-    while not condition():
-        assert time.monotonic() < give_up_s, "timed out"
-        time.sleep(0.01)

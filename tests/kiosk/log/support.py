@@ -2,7 +2,6 @@
 
 import random
 import sqlite3
-import time
 from contextlib import closing
 from datetime import datetime, timedelta
 
@@ -34,13 +33,6 @@ def stored(log, **conditions):
 def tamper(path, sql):
     with closing(sqlite3.connect(path)) as database:
         database.executescript(sql)
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def busy_month(person_ids):

@@ -11,20 +11,14 @@ from gallery.store import Store
 from kiosk.admin.audit import record_change
 from kiosk.admin.events import events_of
 from kiosk.core.reasons import Reason
+from kiosk.core.site import open_site
 from kiosk.log.event import Kind
-from tests.kiosk.log.support import (
-    BERLIN,
-    HOSTILE,
-    HOSTILE_SHOWN,
-    at,
-    entry,
-    refusal,
-    tamper,
-)
+from tests.kiosk.log.support import BERLIN, HOSTILE, HOSTILE_SHOWN, at, entry, refusal, tamper
+from tests.support import kiosk
 
 
 @pytest.fixture
-def listed(kiosk):
+def listed():
     def listed(*arguments, key=None):
         rows = map(json.loads, kiosk("log", "--json", *arguments).stdout.splitlines())
         return [row[key] if key else row for row in rows]
@@ -32,7 +26,7 @@ def listed(kiosk):
     return listed
 
 
-def test_an_empty_log_says_so_on_stderr_alone(kiosk):
+def test_an_empty_log_says_so_on_stderr_alone():
     result = kiosk("log")
     assert (result.stdout, result.stderr) == ("", "Nothing has been logged yet.\n")
     assert kiosk("log", "--json").output == ""
@@ -51,7 +45,7 @@ def test_rows_have_names_and_local_times_with_their_offset(log, enrol, listed, z
     ]
 
 
-def test_the_table_gives_plain_words_and_each_remedy_once(log, kiosk):
+def test_the_table_gives_plain_words_and_each_remedy_once(log):
     log.append(refusal(Reason.TOO_DARK), refusal(Reason.TOO_DARK, clock_trusted=False))
     lines = kiosk("log").stdout.splitlines()
     assert [line[19:].split() for line in lines[1:3]] == [
@@ -72,7 +66,7 @@ def test_filters(log, enrol, listed):
     assert listed("--since", "2020-05-01", "--until", "2020-05-01", key="id") == [1]
 
 
-def test_the_table_pages_and_exports_do_not(log, kiosk, listed):
+def test_the_table_pages_and_exports_do_not(log, listed):
     log.append(*[entry()] * 60)
     newest, older = kiosk("log"), kiosk("log", "--page", 2)
     assert (newest.stdout.count("granted"), older.stdout.count("granted")) == (50, 10)
@@ -97,12 +91,12 @@ def test_the_table_pages_and_exports_do_not(log, kiosk, listed):
         ("--set-aside", 1, "not damaged"),
     ],
 )
-def test_mistakes_are_explained(kiosk, enrol, arguments, status, message):
+def test_mistakes_are_explained(enrol, arguments, status, message):
     enrol("Ada")
     assert message in kiosk("log", *arguments.split(), status=status).stderr
 
 
-def test_a_hostile_name_stays_text(log, enrol, kiosk, listed):
+def test_a_hostile_name_stays_text(log, enrol, listed):
     log.append(entry(enrol(HOSTILE)))
     assert listed("--person", HOSTILE, key="person") == [HOSTILE]
     assert HOSTILE_SHOWN in kiosk("log").stdout
@@ -136,7 +130,7 @@ def test_following_prints_new_matching_events_with_new_names(log, enrol):
             process.terminate()
 
 
-def test_erasure_unnames_events_and_they_still_verify(site, log, enrol, kiosk, listed):
+def test_erasure_unnames_events_and_they_still_verify(site, log, enrol, listed):
     person_id = enrol("Zebedee Quill")
     record_change(site, Kind.ENROLLED, person_id)
     log.append(entry(person_id), refusal(nearest_id=person_id))
@@ -148,7 +142,7 @@ def test_erasure_unnames_events_and_they_still_verify(site, log, enrol, kiosk, l
     assert "intact: 3 events" in kiosk("log", "--verify").stdout
 
 
-def test_verify_fails_on_an_altered_log(log, kiosk):
+def test_verify_fails_on_an_altered_log(log):
     log.append(entry(), entry())
     seal = kiosk("log", "--verify").stdout.split()[-1]
     kiosk("log", "--seal", seal)
@@ -156,18 +150,19 @@ def test_verify_fails_on_an_altered_log(log, kiosk):
     assert "1 event missing" in kiosk("log", "--verify", status=1).stdout
 
 
-def test_changes_say_who_made_them(site, listed, monkeypatch):
+def test_changes_say_who_made_them(listed, monkeypatch):
     monkeypatch.setenv("SUDO_USER", "keyholder")
+    site = open_site()
     record_change(site, Kind.SUSPENDED, "a1", "b2")
     record_change(site, Kind.BACKED_UP)
     assert listed(key="operator") == ["keyholder"] * 3
     assert listed(key="person_id") == ["a1", "b2", None]
 
 
-def test_a_damaged_log_stops_no_change_and_can_be_set_aside(site, kiosk, listed, capsys):
+def test_a_damaged_log_stops_no_change_and_can_be_set_aside(site, listed, caplog):
     site.events_path.write_bytes(b"rubbish" * 1000)
     record_change(site, Kind.SUSPENDED, "a1")
-    assert "not logged: suspended (person a1" in capsys.readouterr().err
+    assert "not logged: suspended (person a1" in caplog.text
     assert "--set-aside" in kiosk("log", status=1).stderr
     kiosk("log", "--set-aside")
     assert listed(key="event") == ["log_replaced"]
@@ -175,7 +170,7 @@ def test_a_damaged_log_stops_no_change_and_can_be_set_aside(site, kiosk, listed,
     assert kept.read_bytes() == b"rubbish" * 1000
 
 
-def test_a_damaged_gallery_leaves_the_log_readable(site, log, kiosk):
+def test_a_damaged_gallery_leaves_the_log_readable(site, log):
     log.append(entry())
     site.gallery_path.write_bytes(b"rubbish" * 1000)
     result = kiosk("log")

@@ -16,6 +16,7 @@ from kiosk.reports.log.falling_scores import fall, falling_scores
 from kiosk.reports.log.incidents import alarms, outages
 from kiosk.reports.log.tally import tally
 from tests.kiosk.log.support import HOSTILE, HOSTILE_SHOWN, at, busy_month, entry, refusal
+from tests.support import kiosk
 
 BROWSER_FLAGS = [
     "--headless",
@@ -40,7 +41,7 @@ PHONE = """<meta charset="utf-8">
   }})"></iframe>"""
 
 
-def test_the_page_on_a_phone(log, enrol, kiosk, tmp_path):
+def test_the_page_on_a_phone(log, enrol, tmp_path):
     if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium")
     names = ["Ada", "W" * 200, HOSTILE, "</bdi><script>1</script>", "ليلى"]
@@ -63,13 +64,13 @@ def test_the_page_on_a_phone(log, enrol, kiosk, tmp_path):
     assert seen["sinking"] == ["Ada"]
 
 
-def test_an_empty_log_makes_a_private_page(kiosk, tmp_path):
+def test_an_empty_log_makes_a_private_page(tmp_path):
     kiosk("report", tmp_path / "door.html")
     assert "Nothing was logged" in (tmp_path / "door.html").read_text()
     assert (tmp_path / "door.html").stat().st_mode & 0o077 == 0
 
 
-def test_a_clock_that_was_years_out_is_flagged(log, kiosk, tmp_path):
+def test_a_clock_that_was_years_out_is_flagged(log, tmp_path):
     log.append(entry(time=0, clock_trusted=False), entry(), entry(time=4e9, clock_trusted=False))
     kiosk("report", tmp_path / "door.html")
     page = (tmp_path / "door.html").read_text()
@@ -77,7 +78,7 @@ def test_a_clock_that_was_years_out_is_flagged(log, kiosk, tmp_path):
     assert len(page) < 30_000
 
 
-def test_no_file_is_harmed_by_a_failure(site, kiosk, tmp_path):
+def test_no_file_is_harmed_by_a_failure(site, tmp_path):
     site.events_path.write_bytes(b"rubbish" * 1000)
     (tmp_path / "door.html").write_text("last week")
     assert ".html" in kiosk("report", site.events_path, status=2).stderr

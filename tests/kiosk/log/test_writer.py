@@ -9,7 +9,8 @@ from kiosk.log.event import Event, Kind
 from kiosk.log.event_log import EventLog, set_aside
 from kiosk.log.verify import verify
 from kiosk.log.writer import EventWriter
-from tests.kiosk.log.support import entry, eventually, refusal, stored
+from tests.kiosk.log.support import entry, refusal, stored
+from tests.support import until
 
 
 @pytest.fixture(autouse=True)
@@ -61,11 +62,11 @@ def test_recording_returns_while_the_file_is_held(log):
 def test_a_damaged_log_is_reported_once_kept_and_caught_up_after_repair(site, caplog):
     site.events_path.write_bytes(b"rubbish" * 1000)
     with writing(site.events_path) as writer:
-        eventually(lambda: writer.problem is Reason.LOG_DAMAGED)
+        until(lambda: writer.problem is Reason.LOG_DAMAGED)
         writer.record(entry())
         assert "person a1" in caplog.text
         kept = set_aside(site.events_path)
-        eventually(lambda: writer.problem is None)
+        until(lambda: writer.problem is None)
     assert kept.read_bytes() == b"rubbish" * 1000
     assert [(row.kind, row.reason) for row in events_in(site.events_path)] == [
         ("fault", "log_damaged"),
@@ -79,11 +80,11 @@ def test_a_flood_while_the_disk_is_away_spares_entries_and_is_owned_up_to(tmp_pa
     monkeypatch.setattr(writer_module, "BACKLOG", 5)
     path = tmp_path / "disk" / "events.db"
     with writing(path) as writer:
-        eventually(lambda: writer.problem is Reason.LOG_UNWRITABLE)
+        until(lambda: writer.problem is Reason.LOG_UNWRITABLE)
         for event in [entry(), *[refusal()] * 12]:
             writer.record(event)
         path.parent.mkdir()
-        eventually(lambda: writer.problem is None)
+        until(lambda: writer.problem is None)
     rows = events_in(path)
     assert [row.kind for row in rows] == ["fault", "granted", *["denied"] * 5, "recovered"]
     assert rows[-1].detail == "7 events only in the journal"
@@ -94,7 +95,7 @@ def test_a_restored_file_is_written_to(site, tmp_path):
         restored.append(Event(Kind.RESTORED))
     with writing(site.events_path) as writer:
         writer.record(refusal())
-        eventually(lambda: events_in(site.events_path))
+        until(lambda: events_in(site.events_path))
         with EventLog(site.events_path) as old, old.transaction():
             restored.path.replace(site.events_path)
         writer.record(entry())
@@ -104,4 +105,4 @@ def test_a_restored_file_is_written_to(site, tmp_path):
 def test_retention_runs_by_itself(log):
     log.append(*[refusal()] * 30)
     with writing(log.path, LogSettings(max_events=10)):
-        eventually(lambda: len(stored(log)) == 10)
+        until(lambda: len(stored(log)) == 10)

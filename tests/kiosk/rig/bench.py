@@ -20,7 +20,7 @@ from kiosk.admin.door import request
 from kiosk.core.site import Site
 from kiosk.log.event_log import EventLog
 from tests.kiosk.rig import board
-from tests.kiosk.rig.waiting import PATIENCE_S, until
+from tests.support import PATIENCE_S, until
 
 ROOT = Path(__file__).parents[3]
 UNIT_FILE = ROOT / "systemd" / "stringface-kiosk.service"

@@ -1,3 +1,3 @@
-from tests.kiosk.admin.people.conftest import kiosk, site, store
+from tests.kiosk.admin.people.conftest import store
 
-__all__ = ["kiosk", "site", "store"]
+__all__ = ["store"]

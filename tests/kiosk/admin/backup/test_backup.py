@@ -18,6 +18,7 @@ from tests.gallery.support import (
     read_only,
     traces_of,
 )
+from tests.support import error_of, json_rows, kiosk, listed_people
 
 PASSPHRASE = "crème brûlée at noon\n"
 
@@ -28,13 +29,13 @@ def _quick_keys(monkeypatch):
 
 
 @pytest.fixture
-def backup(kiosk, store, tmp_path):
+def backup(store, tmp_path):
     kiosk("card", "Bo Chan", stdin="0012345678\n")
     kiosk("backup", tmp_path / "door.backup", stdin=PASSPHRASE)
     return tmp_path / "door.backup"
 
 
-def restore(kiosk, backup, *arguments):
+def restore(backup, *arguments):
     return kiosk("restore", backup, "--yes", *arguments, stdin=PASSPHRASE)
 
 
@@ -45,65 +46,65 @@ def test_a_backup_is_private_and_gives_nothing_away(backup, site):
 
 
 @pytest.mark.parametrize("started_before", [False, True])
-def test_a_fresh_device_gets_people_log_and_settings(kiosk, backup, tmp_path, started_before):
+def test_a_fresh_device_gets_people_log_and_settings(backup, tmp_path, started_before):
     fresh = "--state", tmp_path / "fresh"
     for _ in range(3 * started_before):
         kiosk("clock", "--confirm", *fresh)
     kiosk("restore", backup, *fresh, stdin="\ufeffcre\u0300me bru\u0302le\u0301e at\u00a0noon \r\n")
     settings = "--config", tmp_path / "fresh" / "settings-from-backup.yaml"
-    assert kiosk.people(*fresh, *settings) == kiosk.people()
-    assert [row["event"] for row in kiosk.rows("log", *fresh)] == ["card_changed", "restored"]
+    assert listed_people(*fresh, *settings) == listed_people()
+    assert [row["event"] for row in json_rows("log", *fresh)] == ["card_changed", "restored"]
     kiosk("log", "--verify", *fresh)
     assert {path.stat().st_mode & 0o077 for path in (tmp_path / "fresh").rglob("*")} == {0}
 
 
 @pytest.mark.parametrize("disaster", ["none", "damaged", "deleted"])
-def test_the_same_device_keeps_what_was_withdrawn(kiosk, store, backup, site, disaster):
+def test_the_same_device_keeps_what_was_withdrawn(store, backup, site, disaster):
     kiosk("remove", "Ada Lee", "--yes")
     kiosk("group", "staff", "mon 9-17")
     kiosk("access", "Bo Chan", "--until", "2020-01-01", "--group", "staff")
     kiosk("suspend", "Bo Chan")
     kiosk("card", "Bo Chan", "--revoke")
     kiosk("remove", "Bo Chan", "--face-only", "--yes")
-    expected, logged = kiosk.people(), len(kiosk.rows("log"))
+    expected, logged = listed_people(), len(json_rows("log"))
     if disaster == "damaged":
         site.gallery_path.write_bytes(b"damaged")
     elif disaster == "deleted":
         site.gallery_path.unlink()
     for _ in range(2):
-        restore(kiosk, backup)
-        assert kiosk.people() == expected
+        restore(backup)
+        assert listed_people() == expected
     assert list(store.calendar().groups) == ["staff"]
-    assert len(kiosk.rows("log")) == logged + 2
+    assert len(json_rows("log")) == logged + 2
     assert files_holding(site.state_dir, traces_of("Ada Lee") + traces_of("Bo Chan")[1:]) == []
 
 
-def test_a_damaged_gallery_and_log_are_kept_and_replaced(kiosk, backup, site):
+def test_a_damaged_gallery_and_log_are_kept_and_replaced(backup, site):
     site.gallery_path.write_bytes(b"damaged gallery")
     site.events_path.write_bytes(b"damaged log" * 100)
-    restore(kiosk, backup)
-    assert len(kiosk.people()) == 2
-    assert kiosk.rows("log")[0]["person"] == "Bo Chan"
+    restore(backup)
+    assert len(listed_people()) == 2
+    assert json_rows("log")[0]["person"] == "Bo Chan"
     assert len(files_holding(site.state_dir / "set-aside", [b"damaged"])) == 2
     assert "has been deleted" in kiosk("remove", "Ada Lee", "--yes").stderr
 
 
-def test_a_restore_can_be_undone_and_an_open_store_follows(kiosk, store, backup, site):
+def test_a_restore_can_be_undone_and_an_open_store_follows(store, backup, site):
     enrol_noise(store, "Cy Later")
     later_shots = store.shots_of(store.require("Cy Later").id)
-    assert "--yes" in kiosk.fails("restore", backup, stdin=PASSPHRASE)
-    assert "no longer enrolled: Cy Later" in restore(kiosk, backup).stderr
+    assert "--yes" in error_of("restore", backup, stdin=PASSPHRASE)
+    assert "no longer enrolled: Cy Later" in restore(backup).stderr
     assert store.find("Cy Later") is None
     assert not set(later_shots) & set(store.shots_of(enrol_noise(store, "Di").id))
     kiosk("suspend", "Ada Lee")
-    restore(kiosk, *(site.state_dir / "set-aside").iterdir())
-    statuses = {name: row["status"] for name, row in kiosk.people().items()}
+    restore(*(site.state_dir / "set-aside").iterdir())
+    statuses = {name: row["status"] for name, row in listed_people().items()}
     assert statuses == {"Ada Lee": "suspended", "Bo Chan": "active", "Cy Later": "active"}
 
 
-def test_erasure_reaches_people_in_what_was_set_aside(kiosk, store, backup, site):
+def test_erasure_reaches_people_in_what_was_set_aside(store, backup, site):
     enrol_noise(store, "Cy Later")
-    restore(kiosk, backup)
+    restore(backup)
     kiosk("remove", "Ada Lee", "Cy Later", "--yes")
     assert files_holding(site.state_dir, traces_of("Ada Lee") + traces_of("Cy Later")) == []
 
@@ -118,11 +119,11 @@ def test_erasure_reaches_people_in_what_was_set_aside(kiosk, store, backup, site
         (lambda data: data[:-50] + b"?" * 10 + data[-40:], "damaged"),
     ],
 )
-def test_a_bad_backup_changes_nothing(kiosk, backup, site, spoil, cause):
+def test_a_bad_backup_changes_nothing(backup, site, spoil, cause):
     before = {path: path.read_bytes() for path in site.state_dir.iterdir()}
-    assert "passphrase is wrong" in kiosk.fails("restore", backup, "--yes", stdin="wrong")
+    assert "passphrase is wrong" in error_of("restore", backup, "--yes", stdin="wrong")
     backup.write_bytes(spoil(backup.read_bytes()))
-    assert cause in kiosk.fails("restore", backup, "--yes", stdin=PASSPHRASE)
+    assert cause in error_of("restore", backup, "--yes", stdin=PASSPHRASE)
     assert {path: path.read_bytes() for path in site.state_dir.iterdir()} == before
 
 
@@ -138,50 +139,52 @@ def test_the_cipher_at_chunk_boundaries(size):
         cipher.Decrypter(io.BytesIO(unfinished), "secret").readall()
 
 
-def test_a_good_backup_is_never_replaced_by_a_bad_one(kiosk, backup, site):
+def test_a_good_backup_is_never_replaced_by_a_bad_one(backup, site):
     good, forced = backup.read_bytes(), ("backup", backup, "--force")
-    assert "--force" in kiosk.fails("backup", backup, stdin=PASSPHRASE)
-    assert "10 characters" in kiosk.fails(*forced, stdin="short")
-    assert "standard input" in kiosk.fails(*forced)
+    assert "--force" in error_of("backup", backup, stdin=PASSPHRASE)
+    assert "10 characters" in error_of(*forced, stdin="short")
+    assert "standard input" in error_of(*forced)
     site.gallery_path.write_bytes(site.gallery_path.read_bytes()[:-4096] + b"\xff" * 4096)
-    assert f"{site.gallery_path} is damaged" in kiosk.fails(*forced, stdin=PASSPHRASE)
+    assert f"{site.gallery_path} is damaged" in error_of(*forced, stdin=PASSPHRASE)
     site.gallery_path.unlink()
-    assert "Nobody is enrolled" in kiosk.fails(*forced, stdin=PASSPHRASE)
+    assert "Nobody is enrolled" in error_of(*forced, stdin=PASSPHRASE)
     assert [path.read_bytes() for path in backup.parent.iterdir()] == [good]
 
 
-def test_what_a_killed_backup_left_is_cleared_by_the_next(kiosk, store, site, tmp_path):
+def test_what_a_killed_backup_left_is_cleared_by_the_next(store, site, tmp_path):
     (site.state_dir / "scratch-killed").mkdir()
     with scratch_folder(site.gallery_path) as in_use:
         kiosk("backup", tmp_path / "b", stdin=PASSPHRASE)
         assert list(site.state_dir.glob("scratch-*")) == [in_use]
 
 
-def test_no_backup_goes_into_the_state_folder(kiosk, site):
-    assert "outside the state" in kiosk.fails("backup", site.state_dir / "b", stdin=PASSPHRASE)
+def test_no_backup_goes_into_the_state_folder(site):
+    assert "outside the state" in error_of("backup", site.state_dir / "b", stdin=PASSPHRASE)
 
 
-def test_a_damaged_log_does_not_stop_a_backup(kiosk, store, site, tmp_path):
+def test_a_damaged_log_does_not_stop_a_backup(store, site, tmp_path):
     site.events_path.write_bytes(b"damaged" * 100)
     assert "log is not in" in kiosk("backup", tmp_path / "b", stdin=PASSPHRASE).stderr
-    assert "Restored 2" in restore(kiosk, tmp_path / "b", "--state", tmp_path / "fresh").stdout
+    assert "Restored 2" in restore(tmp_path / "b", "--state", tmp_path / "fresh").stdout
 
 
-def test_a_disk_gone_read_only_can_still_be_backed_up(kiosk, backup, site, tmp_path):
+def test_a_disk_gone_read_only_can_still_be_backed_up(backup, site, tmp_path):
     with reachable_folder() as state, reachable_folder() as stick:
         shutil.copytree(site.state_dir, state, dirs_exist_ok=True)
         stick.chmod(0o777)
+        warnings = []
         with read_only(state):
-            back_up(Site(state), stick / "b", PASSPHRASE.strip(), pytest.fail)
-        restore(kiosk, stick / "b", "--state", tmp_path / "fresh")
-    assert kiosk.people("--state", tmp_path / "fresh") == kiosk.people()
+            back_up(Site(state, warn=warnings.append), stick / "b", PASSPHRASE.strip, force=False)
+        assert [each[:20] for each in warnings] == ["done, but not logged"]
+        restore(stick / "b", "--state", tmp_path / "fresh")
+    assert listed_people("--state", tmp_path / "fresh") == listed_people()
 
 
-def test_a_backup_taken_during_enrolments_is_whole(kiosk, store, site, tmp_path):
+def test_a_backup_taken_during_enrolments_is_whole(store, site, tmp_path):
     writer = threading.Thread(target=lambda: [enrol_noise(store, f"P{n}") for n in range(30)])
     writer.start()
     kiosk("backup", tmp_path / "b", stdin=PASSPHRASE)
     writer.join()
-    restore(kiosk, tmp_path / "b", "--state", tmp_path / "fresh")
+    restore(tmp_path / "b", "--state", tmp_path / "fresh")
     with Store(tmp_path / "fresh" / "gallery.db") as restored:
         assert {person.shots for person in restored.people()} == {2}

@@ -1,6 +1,7 @@
 import pytest
 
 from gallery.store import Store
+from tests.support import kiosk
 
 
 @pytest.fixture
@@ -10,7 +11,7 @@ def store(site):
 
 
 @pytest.fixture
-def enroll(kiosk):
+def enroll():
     """Gives everything that the command printed."""
 
     def run(*arguments, status=0):

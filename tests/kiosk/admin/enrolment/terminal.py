@@ -7,10 +7,9 @@ import select
 import signal
 import subprocess
 import termios
-import time
 from contextlib import contextmanager, suppress
 
-DEADLINE_S = 120
+from tests.support import until
 
 
 class Terminal:
@@ -19,12 +18,14 @@ class Terminal:
 
     def expect(self, text):
         """Everything shown so far, once it holds `text`."""
-        deadline_s = time.monotonic() + DEADLINE_S
-        with suppress(OSError):  # which is how Linux reports that the other end has closed
-            while text.encode() not in self._seen and time.monotonic() < deadline_s:
-                if select.select([self._descriptor], [], [], 1)[0]:
+
+        def seen():
+            with suppress(OSError):  # which is how Linux reports that the other end has closed
+                while select.select([self._descriptor], [], [], 0)[0]:
                     self._seen += os.read(self._descriptor, 1 << 16)
-        assert text.encode() in self._seen, self._seen[-500:]
+            return text.encode() in self._seen
+
+        until(seen)
         return self._seen.decode(errors="replace")
 
     def type(self, text):

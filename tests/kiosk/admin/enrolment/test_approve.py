@@ -10,7 +10,8 @@ from kiosk.admin.enrolment.request import Enrolment
 from kiosk.daemon.armed import PendingKeeper
 from kiosk.log.event import Kind
 from tests.kiosk.admin.enrolment.staging import ANN, BOB, finder
-from tests.kiosk.admin.enrolment.terminal import DEADLINE_S, on_terminal
+from tests.kiosk.admin.enrolment.terminal import on_terminal
+from tests.support import PATIENCE_S, kiosk
 
 
 @pytest.fixture
@@ -22,13 +23,13 @@ def pressed(site):
         samples = shots_from({str(photo): photo for photo in photos}, finder(), None).samples
         request = Enrolment(name, Consent("Signed", "owner"), mode)
         PendingKeeper(site.gallery_path, events.put).taken(request, [s.packed for s in samples])
-        return events.get(timeout=DEADLINE_S)
+        return events.get(timeout=PATIENCE_S)
 
     return take
 
 
 @pytest.fixture
-def code_for(kiosk, tmp_path):
+def code_for(tmp_path):
     def look(name):
         (tmp_path / "shots.png").unlink(missing_ok=True)
         return kiosk("approve", name, "--save", tmp_path / "shots.png").stdout.split()[-1]
@@ -36,7 +37,7 @@ def code_for(kiosk, tmp_path):
     return look
 
 
-def test_shots_open_nothing_until_seen_and_approved(pressed, kiosk, code_for, store, tmp_path):
+def test_shots_open_nothing_until_seen_and_approved(pressed, code_for, store, tmp_path):
     assert pressed("Ann", ANN[:6]).kind is Kind.AWAITING_APPROVAL
     assert kiosk("approve").stdout == "Ann\n"
     assert "--save" in kiosk("approve", "Ann", status=1).output
@@ -64,7 +65,7 @@ def test_a_terminal_shows_the_shots_and_asks(pressed, store, answer, reply, shot
     assert store.require("Ann").shots == shots
 
 
-def test_rejecting_erases_and_an_old_code_approves_no_new_shots(pressed, kiosk, code_for, store):
+def test_rejecting_erases_and_an_old_code_approves_no_new_shots(pressed, code_for, store):
     pressed("Ann", ANN[:2])
     code = code_for("Ann")
     kiosk("approve", "Ann", "--reject")
@@ -74,7 +75,7 @@ def test_rejecting_erases_and_an_old_code_approves_no_new_shots(pressed, kiosk, 
     assert not store.shot_ids()
 
 
-def test_a_member_who_pressed_first_is_found_out(pressed, enroll, kiosk, code_for):
+def test_a_member_who_pressed_first_is_found_out(pressed, enroll, code_for):
     enroll("Bob", *BOB[:5])
     pressed("Ann", BOB[5:])
     approval = ("approve", "Ann", "--seen", code_for("Ann"))
@@ -83,9 +84,7 @@ def test_a_member_who_pressed_first_is_found_out(pressed, enroll, kiosk, code_fo
 
 
 @pytest.mark.parametrize(("flags", "shots"), [((), 5), (("--replace",), 2)])
-def test_a_members_old_shots_count_until_approval(
-    pressed, enroll, kiosk, code_for, store, flags, shots
-):
+def test_a_members_old_shots_count_until_approval(pressed, enroll, code_for, store, flags, shots):
     enroll("Ann", *ANN[:3])
     pressed("Ann", ANN[3:5], "add")
     assert store.require("Ann").shots == 3
@@ -102,7 +101,7 @@ def test_a_name_taken_meanwhile_is_logged_without_the_name(pressed, enroll, stor
     assert store.require("Ann").pending_shots == 0
 
 
-def test_saving_overwrites_no_file(pressed, kiosk, tmp_path):
+def test_saving_overwrites_no_file(pressed, tmp_path):
     pressed("Ann", ANN[:1])
     (tmp_path / "mine.png").write_text("precious")
     kiosk("approve", "Ann", "--save", tmp_path / "mine.png", status=1)

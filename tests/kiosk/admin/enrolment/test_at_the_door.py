@@ -10,14 +10,14 @@ from contextlib import nullcontext, suppress
 import cv2
 import pytest
 
-from kiosk.admin.enrolment import at_camera
 from kiosk.admin.enrolment.poses import Cue
 from kiosk.core.errors import KioskError
 from kiosk.core.site import open_site
 from kiosk.daemon import cues, desk, parts, service
 from kiosk.hardware.door.pins import Input, Output, SimulatedPins
 from tests.kiosk.admin.enrolment.staging import ANN, FPS, WALL, filmed, obliging, still
-from tests.kiosk.admin.enrolment.terminal import DEADLINE_S, on_terminal
+from tests.kiosk.admin.enrolment.terminal import on_terminal
+from tests.support import kiosk, until
 
 SETTINGS = """
 liveness: off
@@ -63,13 +63,6 @@ class Doorstep:
         self.cues.append(cue)
 
 
-def until(condition):
-    deadline_s = time.monotonic() + DEADLINE_S
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.02)
-
-
 @pytest.fixture
 def doorstep(tmp_path, monkeypatch):
     (tmp_path / "settings.yaml").write_text(SETTINGS)
@@ -102,7 +95,7 @@ def daemon(doorstep, monkeypatch):
     thread.join()
 
 
-def events(kiosk):
+def events():
     return [json.loads(line)["event"] for line in kiosk("log", "--json").stdout.splitlines()]
 
 
@@ -138,15 +131,13 @@ def test_ctrl_c_leaves_nothing_and_gives_back_camera_and_screen(daemon, store):
     assert not store.people()
 
 
-def test_the_button_starts_an_armed_enrolment_that_needs_approval(
-    daemon, enroll, kiosk, store, tmp_path
-):
+def test_the_button_starts_an_armed_enrolment_that_needs_approval(daemon, enroll, store, tmp_path):
     assert "Armed for 5 minutes" in enroll("Ann", "--arm", "--minutes", "5")
     assert not daemon.cues
     daemon.pins.pressed = True
-    until(lambda: "awaiting_approval" in events(kiosk))
+    until(lambda: "awaiting_approval" in events())
     daemon.queued = still(ANN, 3)
-    until(lambda: "denied" in events(kiosk) and not daemon.queued)
+    until(lambda: "denied" in events() and not daemon.queued)
     assert Output.RELAY not in daemon.pins.ever_active
 
     code = kiosk("approve", "Ann", "--save", tmp_path / "ann.png").stdout.split()[-1]
@@ -156,10 +147,10 @@ def test_the_button_starts_an_armed_enrolment_that_needs_approval(
     until(lambda: Output.RELAY in daemon.pins.ever_active)
 
 
-def test_disarming(daemon, enroll, kiosk):
+def test_disarming(daemon, enroll):
     enroll("Ann", "--arm")
     kiosk("enroll", "Ann", "--disarm")
-    until(lambda: {"enrolment_armed", "enrolment_failed"} <= set(events(kiosk)))
+    until(lambda: {"enrolment_armed", "enrolment_failed"} <= set(events()))
     assert "No enrolment is armed" in kiosk("enroll", "Ann", "--disarm", status=1).output
 
 
@@ -168,7 +159,7 @@ def test_arming_needs_the_service(enroll):
 
 
 def test_without_the_service_the_command_works_camera_and_lights(doorstep, enroll, monkeypatch):
-    monkeypatch.setattr(at_camera, "open_source", lambda _: nullcontext(filmed(obliging(ANN))))
+    monkeypatch.setattr(cues, "open_source", lambda _: nullcontext(filmed(obliging(ANN))))
     assert "Enrolled Ann with 6 shots." in enroll("Ann")
     assert doorstep.pins.ever_active >= {Output.GREEN, Output.BUZZER}
     assert Output.RELAY not in doorstep.pins.ever_active

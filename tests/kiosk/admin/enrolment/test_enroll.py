@@ -15,6 +15,7 @@ from gallery.templates.shot import load_shot
 from kiosk.admin.enrolment.new_shot import MAX_SHOTS
 from kiosk.faces.photos import read_photo
 from tests.kiosk.admin.enrolment.staging import ANN, BOB, WALL, finder, folder_of, with_head
+from tests.support import kiosk
 
 
 def written(path, picture):
@@ -26,7 +27,7 @@ def rows(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-def test_one_photo_is_enough_and_consent_is_recorded_and_logged(enroll, kiosk, store, monkeypatch):
+def test_one_photo_is_enough_and_consent_is_recorded_and_logged(enroll, store, monkeypatch):
     monkeypatch.setenv("SUDO_USER", "owner")
     assert "Enrolled Ann with 1 shot." in enroll("Ann", ANN[0])
     (consent,) = store.consents(store.require("Ann").id)
@@ -46,7 +47,7 @@ def test_the_cached_template_is_the_one_a_rebuild_would_give(enroll, store):
 
 
 @pytest.mark.parametrize(("consent", "status"), [((), 2), (("--consent", " "), 1)])
-def test_nobody_is_enrolled_without_consent(kiosk, store, consent, status):
+def test_nobody_is_enrolled_without_consent(store, consent, status):
     assert "consent" in kiosk("enroll", "Ann", ANN[0], *consent, status=status).output
     assert not store.people()
 
@@ -102,7 +103,7 @@ def test_shots_of_different_people_are_refused_and_sorted(enroll, store):
     assert store.require("Ann").shots == 3
 
 
-def test_a_face_enrolled_under_another_name_needs_the_twin_override(enroll, kiosk, store):
+def test_a_face_enrolled_under_another_name_needs_the_twin_override(enroll, store):
     enroll("Ann", *ANN[:5])
     enroll("Bob", *BOB[:5])
     assert "already enrolled as 'Ann'" in enroll("Anna", *ANN[5:], status=1)

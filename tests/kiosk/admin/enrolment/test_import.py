@@ -9,10 +9,11 @@ from gallery.store import Store
 from kiosk.admin.enrolment import importing
 from kiosk.cli.demo import sample_people
 from tests.kiosk.admin.enrolment.staging import ANN, BOB, CY, WALL, folder_of
+from tests.support import kiosk
 
 
 @pytest.fixture
-def run_import(kiosk, tmp_path):
+def run_import(tmp_path):
     def run(*options, status=0):
         result = kiosk("import", tmp_path, "--consent", "Signed", "--json", *options, status=status)
         return {row["person"]: row for row in map(json.loads, result.stdout.splitlines())}
@@ -24,9 +25,7 @@ def shot_counts(store):
     return {person.name: person.shots for person in store.people()}
 
 
-def test_every_sample_person_is_enrolled_in_order_and_logged(
-    run_import, kiosk, tmp_path, monkeypatch
-):
+def test_every_sample_person_is_enrolled_in_order_and_logged(run_import, tmp_path, monkeypatch):
     monkeypatch.setattr(importing, "_BATCH_PEOPLE", 2)
     for name, photos in sample_people().items():
         folder_of(tmp_path / name, photos[:4])
@@ -84,7 +83,7 @@ def test_an_enrolled_name_is_left_alone_unless_a_flag_says_otherwise(
     assert shot_counts(store) == {"Ann": 2, "Bob": 1}
 
 
-def test_two_spellings_of_a_name_do_not_overwrite_each_other(kiosk, store, tmp_path):
+def test_two_spellings_of_a_name_do_not_overwrite_each_other(store, tmp_path):
     folder_of(tmp_path / "Zoë", ANN[:1])
     folder_of(tmp_path / unicodedata.normalize("NFD", "Zoë"), BOB[:2])
     result = kiosk("import", tmp_path, "--consent", "Signed", "--replace", status=1)
@@ -92,13 +91,13 @@ def test_two_spellings_of_a_name_do_not_overwrite_each_other(kiosk, store, tmp_p
     assert result.stdout == "Enrolled 1 person. Refused 1.\n"
 
 
-def test_a_folder_of_bare_photos_gets_advice(kiosk, tmp_path):
+def test_a_folder_of_bare_photos_gets_advice(tmp_path):
     folder = folder_of(tmp_path / "Ann", ANN[:1])
     assert "kiosk enroll" in kiosk("import", folder, "--consent", "Signed", status=1).output
 
 
 def test_an_interrupted_import_leaves_whole_people_and_can_be_rerun(
-    kiosk, run_import, store, tmp_path, monkeypatch
+    run_import, store, tmp_path, monkeypatch
 ):
     def enrol_until_cy(self, name, *arguments, **options):
         person = enrol(self, name, *arguments, **options)

@@ -14,6 +14,7 @@ from kiosk.entry.attempts import attempts_path
 from kiosk.log.event import Event, Kind
 from kiosk.log.event_log import EventLog
 from tests.gallery.support import CONSENT, files_holding, noise, traces_of
+from tests.support import error_of, json_rows, kiosk, listed_people
 
 
 def holder_of(store, secret):
@@ -21,16 +22,16 @@ def holder_of(store, secret):
     return person_id and (store.person(person_id).name, kind)
 
 
-def test_an_empty_list_prints_no_row(kiosk):
-    assert kiosk.rows("list") == []
+def test_an_empty_list_prints_no_row():
+    assert json_rows("list") == []
     assert "kiosk enroll" in kiosk("list").stderr
 
 
-def test_names_stay_text_in_the_list(kiosk, store):
+def test_names_stay_text_in_the_list(store):
     names = ["=1+1 <b>O'Neil", "\x1b[2JEve", "李小龍"]
     for name in names:
         store.enrol(name, CONSENT)
-    assert set(names) < kiosk.people().keys()
+    assert set(names) < listed_people().keys()
     table = kiosk("list").stdout
     assert "=1+1 <b>O'Neil" in table
     assert "\\x1b[2JEve" in table
@@ -51,31 +52,31 @@ def test_listing_loads_no_heavy_library(store):
     assert not {"numpy", "cv2", "nacl"} & set(imports.split())
 
 
-def test_remove_needs_a_yes_and_every_name_right(kiosk, store):
-    assert "--yes" in kiosk.fails("remove", "Ada Lee", stdin="y\n")
-    assert "Did you mean 'Bo Chan'" in kiosk.fails("remove", "Ada Lee", "Bo", "--yes")
+def test_remove_needs_a_yes_and_every_name_right(store):
+    assert "--yes" in error_of("remove", "Ada Lee", stdin="y\n")
+    assert "Did you mean 'Bo Chan'" in error_of("remove", "Ada Lee", "Bo", "--yes")
     assert len(store.people()) == 2
 
 
-def test_remove_leaves_no_byte_and_unnames_the_events(kiosk, store, site):
+def test_remove_leaves_no_byte_and_unnames_the_events(store, site):
     kiosk("group", "staff", "daily 08:00-18:00")
     kiosk("access", "Ada Lee", "--group", "staff")
     kiosk("pin", "Ada Lee")
     kiosk("remove", "ada lee", "--yes")
     assert files_holding(site.state_dir, traces_of("Ada Lee")) == []
-    assert [row["person"] for row in kiosk.rows("log") if row["person_id"]] == [None] * 3
-    assert list(kiosk.people()) == ["Bo Chan"]
+    assert [row["person"] for row in json_rows("log") if row["person_id"]] == [None] * 3
+    assert list(listed_people()) == ["Bo Chan"]
     kiosk("log", "--verify")
 
 
-def test_withdrawing_consent_for_the_face_keeps_the_pin(kiosk, store, site):
+def test_withdrawing_consent_for_the_face_keeps_the_pin(store, site):
     kiosk("pin", "Ada Lee")
     kiosk("remove", "Ada Lee", "--face-only", "--yes")
     assert files_holding(site.state_dir, traces_of("Ada Lee")[1:]) == []
     assert "Enters by  PIN\n" in kiosk("access", "Ada Lee").stdout
 
 
-def test_every_change_is_logged_with_who_made_it(kiosk, store, monkeypatch, tmp_path):
+def test_every_change_is_logged_with_who_made_it(store, monkeypatch, tmp_path):
     monkeypatch.setenv("SUDO_USER", "warden")
     changes = {
         "suspended": ["suspend", "Ada Lee"],
@@ -91,21 +92,21 @@ def test_every_change_is_logged_with_who_made_it(kiosk, store, monkeypatch, tmp_
     }
     for arguments in changes.values():
         kiosk(*arguments, stdin="0012345678\n")
-    logged = [(row["event"], row["operator"]) for row in kiosk.rows("log")]
+    logged = [(row["event"], row["operator"]) for row in json_rows("log")]
     assert logged == [(event, "warden") for event in changes]
 
 
-def test_resuming_an_inactive_person_restarts_their_count(kiosk, store):
+def test_resuming_an_inactive_person_restarts_their_count(store):
     ada = store.require("Ada Lee")
     store.activity.count_day(date.today())
     store.set_terms(ada.id, Terms(suspended="inactive"))
-    assert kiosk.people()["Ada Lee"]["status"] == "inactive"
+    assert listed_people()["Ada Lee"]["status"] == "inactive"
     kiosk("resume", "Ada Lee")
-    assert kiosk.people()["Ada Lee"]["status"] == "active"
+    assert listed_people()["Ada Lee"]["status"] == "active"
     assert ada.id not in store.activity.idle(0, suspended_too=True)
 
 
-def test_access_changes_only_what_is_named(kiosk, store):
+def test_access_changes_only_what_is_named(store):
     kiosk("group", "Staff", "mon-fri", "9-17")
     kiosk("access", "Ada Lee", "Bo Chan", "--group", "staff", "--until", "2999-1-31")
     warnings = kiosk("access", "Ada Lee", "--until", "none", "--entry", "still").stderr
@@ -114,52 +115,50 @@ def test_access_changes_only_what_is_named(kiosk, store):
     assert "until they have a PIN or card" in warnings
 
 
-def test_mistaken_access_changes_nobody(kiosk, store):
+def test_mistaken_access_changes_nobody(store):
     kiosk("access", "Bo Chan", "--from", "2999-01-01")
-    assert "before it begins" in kiosk.fails(
-        "access", "Ada Lee", "Bo Chan", "--until", "2998-01-01"
-    )
-    assert "no group 'staf'" in kiosk.fails("access", "Ada Lee", "--group", "staf")
+    assert "before it begins" in error_of("access", "Ada Lee", "Bo Chan", "--until", "2998-01-01")
+    assert "no group 'staf'" in error_of("access", "Ada Lee", "--group", "staf")
     assert store.require("Ada Lee").terms == Terms()
 
 
-def test_a_group_with_members_cannot_be_deleted(kiosk, store):
+def test_a_group_with_members_cannot_be_deleted(store):
     kiosk("group", "staff", "mon-fri 9-17")
     kiosk("access", "Ada Lee", "--group", "staff")
     assert "staff  1       mon-fri 09:00-17:00" in kiosk("group").stdout
-    assert "still has Ada Lee" in kiosk.fails("group", "staff", "--delete")
+    assert "still has Ada Lee" in error_of("group", "staff", "--delete")
     kiosk("access", "Ada Lee", "--group", "none")
     kiosk("group", "staff", "--delete")
     assert store.calendar().groups == {}
 
 
-def test_holidays_are_added_and_taken_away(kiosk):
+def test_holidays_are_added_and_taken_away():
     kiosk("holiday", "2030-12-25", "--yearly")
     listed = kiosk("holiday", "2030-08-05..2030-08-16").stdout
     assert listed == "25 December every year\n2030-08-05..2030-08-16\n"
-    assert "--yearly" in kiosk.fails("holiday", "2030-12-25", "--delete")
+    assert "--yearly" in error_of("holiday", "2030-12-25", "--delete")
     assert "December" not in kiosk("holiday", "2031-12-25", "--yearly", "--delete").stdout
 
 
-def test_someone_who_declines_face_entry_is_enrolled_with_consent_alone(kiosk, store):
-    assert "--consent" in kiosk.fails("pin", "Cy")
+def test_someone_who_declines_face_entry_is_enrolled_with_consent_alone(store):
+    assert "--consent" in error_of("pin", "Cy")
     pin = kiosk("pin", "Cy", "--consent", "PIN only").stdout.split()[-1]
     assert holder_of(store, pin) == ("Cy", "pin")
     assert [consent.text for consent in store.consents(store.require("Cy").id)] == ["PIN only"]
-    assert kiosk.people()["Cy"]["shots"] == 0
+    assert listed_people()["Cy"]["shots"] == 0
 
 
-def test_a_new_pin_replaces_the_old_unless_it_is_refused(kiosk, store):
+def test_a_new_pin_replaces_the_old_unless_it_is_refused(store):
     kiosk("pin", "Ada Lee", "--choose", stdin="481516\n")
     kiosk("pin", "Bo Chan", "--choose", stdin="\ufeff902210\r\n")
-    assert "in use" in kiosk.fails("pin", "Ada Lee", "--choose", stdin="902210")
-    assert "in use" in kiosk.fails("pin", "Cy", "--consent", "yes", "--choose", stdin="902210")
+    assert "in use" in error_of("pin", "Ada Lee", "--choose", stdin="902210")
+    assert "in use" in error_of("pin", "Cy", "--consent", "yes", "--choose", stdin="902210")
     assert (holder_of(store, "481516"), store.find("Cy")) == (("Ada Lee", "pin"), None)
     kiosk("pin", "Ada Lee")
     assert holder_of(store, "481516") is None
 
 
-def test_cards_add_up_until_replaced_or_revoked(kiosk, store):
+def test_cards_add_up_until_replaced_or_revoked(store):
     kiosk("card", "Ada Lee", stdin="0000000001\n")
     assert "2 cards" in kiosk("card", "Ada Lee", stdin="0000000002\n").stdout
     kiosk("card", "Ada Lee", "--replace", stdin="0000000003\n")
@@ -168,23 +167,23 @@ def test_cards_add_up_until_replaced_or_revoked(kiosk, store):
     assert store.require("Ada Lee").cards == 0
 
 
-def test_a_lockout_can_be_lifted(kiosk, site):
+def test_a_lockout_can_be_lifted(site):
     attempts_path(site.state_dir, "pin").touch()
     kiosk("pin", "--lift-lockout")
     assert not attempts_path(site.state_dir, "pin").exists()
 
 
-def test_confirming_an_earlier_time_needs_a_yes(kiosk, monkeypatch):
+def test_confirming_an_earlier_time_needs_a_yes(monkeypatch):
     kiosk("clock", "--confirm")
     earlier_s = SystemTime().wall_s() - 86_400
     monkeypatch.setattr(SystemTime, "wall_s", lambda self: earlier_s)
     assert "not trusted" in kiosk("clock").stdout
-    assert "revive expired access" in kiosk.fails("clock", "--confirm")
+    assert "revive expired access" in error_of("clock", "--confirm")
     kiosk("clock", "--confirm", "--yes")
     assert "The time is trusted" in kiosk("clock").stdout
 
 
-def test_an_export_holds_one_persons_data_and_nobody_elses(kiosk, store, site, tmp_path):
+def test_an_export_holds_one_persons_data_and_nobody_elses(store, site, tmp_path):
     ada, bo = store.people()
     with EventLog(site.events_path) as log:
         log.append(*(Event(Kind.GRANTED, Reason.MATCHED, person.id) for person in (ada, bo)))
@@ -197,10 +196,10 @@ def test_an_export_holds_one_persons_data_and_nobody_elses(kiosk, store, site, t
     others = [*traces_of("Bo Chan"), bo.id.encode()]
     assert not any(trace in data for trace in others for data in files.values())
     assert (tmp_path / "ada.zip").stat().st_mode & 0o077 == 0
-    assert "--force" in kiosk.fails("export", "Bo Chan", tmp_path / "ada.zip")
+    assert "--force" in error_of("export", "Bo Chan", tmp_path / "ada.zip")
 
 
-def test_an_exported_name_never_becomes_a_path(kiosk, store, tmp_path, monkeypatch):
+def test_an_exported_name_never_becomes_a_path(store, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     person = store.enrol("../evil", CONSENT)
     kiosk("export", "../evil")

@@ -13,6 +13,7 @@ from gallery.store import Store
 from gallery.templates import members as templates
 from kiosk.faces.recognition.recogniser import Recogniser
 from tests.gallery.drawn_faces import drawn_shot
+from tests.support import json_rows, kiosk, listed_people
 
 FORMAT_1 = Path(__file__).with_name("format_1")
 PASSPHRASE = "format one passphrase"
@@ -31,13 +32,13 @@ def store(site):
         yield store
 
 
-def statuses(kiosk):
-    return {name: row["status"] for name, row in kiosk.people().items()}
+def statuses():
+    return {name: row["status"] for name, row in listed_people().items()}
 
 
-def test_people_and_their_rules_are_read(kiosk, store):
+def test_people_and_their_rules_are_read(store):
     store.check()
-    assert statuses(kiosk) == STATUSES
+    assert statuses() == STATUSES
     shown = kiosk("access", "Drawn One").stdout
     for fact in (
         "face with PIN",
@@ -55,8 +56,8 @@ def test_pins_and_cards_still_match(store):
         assert holder == (store.require(name).id, kind)
 
 
-def test_the_log_is_read_and_carries_on(kiosk, store):
-    assert [row["person"] for row in kiosk.rows("log", "--event", "granted")] == [
+def test_the_log_is_read_and_carries_on(store):
+    assert [row["person"] for row in json_rows("log", "--event", "granted")] == [
         "Drawn Zoë 李",
         None,
     ]
@@ -74,12 +75,12 @@ def test_templates_rebuild_from_the_shots_and_recognise_the_faces(store):
         assert best.person_id == store.require(name).id
 
 
-def test_the_backup_restores_on_a_fresh_device(kiosk):
+def test_the_backup_restores_on_a_fresh_device():
     kiosk("restore", FORMAT_1 / "door.backup", stdin=PASSPHRASE)
-    assert statuses(kiosk) == STATUSES | {"Drawn Erased": "active", "Drawn Zoë 李": "active"}
+    assert statuses() == STATUSES | {"Drawn Erased": "active", "Drawn Zoë 李": "active"}
 
 
-def test_the_ledger_still_guards_a_restore(kiosk, store):
+def test_the_ledger_still_guards_a_restore(store):
     kiosk("restore", FORMAT_1 / "door.backup", "--yes", stdin=PASSPHRASE)
-    assert statuses(kiosk) == STATUSES
+    assert statuses() == STATUSES
     assert store.require("Card Only").cards == 0

@@ -2,16 +2,17 @@
 
 import os
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from gallery.store import Store
 from gallery.templates.describing import TEMPLATE_KEY
+from kiosk.admin.credentials import give_card_at_door
+from kiosk.core.site import open_site
 from tests.gallery.support import files_holding, pieces
-from tests.kiosk.rig.bench import until
 from tests.kiosk.rig.films import MEMBER
 from tests.kiosk.rig.fixtures import bench, films
+from tests.support import kiosk, until
 
 __all__ = ["bench", "films"]
 
@@ -39,7 +40,7 @@ def answers(bench, count):
     return [reason for _, reason in bench.events("granted", "denied")]
 
 
-def test_back_up_restore_and_erase_while_it_runs(bench, kiosk):
+def test_back_up_restore_and_erase_while_it_runs(bench):
     backup = bench.folder / "door.backup"
     bench.start()
     with Store(bench.state / "gallery.db") as store:
@@ -75,15 +76,13 @@ def test_a_strangers_visit_stores_nothing_but_an_event(bench):
     assert changed == {"events.db"}
 
 
-def test_pins_and_cards_open_the_real_door_and_reach_no_log(bench, kiosk):
+def test_pins_and_cards_open_the_real_door_and_reach_no_log(bench):
     start_with_keypad(bench)
     kiosk("pin", "Cy", "--consent", "no face", "--choose", stdin=PIN)
     bench.expect_pulse(lambda: key_in(bench, PIN))
-    with ThreadPoolExecutor() as pool:
-        registered = pool.submit(bench.kiosk, "card", "Cy", "--at-door")
-        until(lambda: (bench.state / "card.sock").exists() or registered.done())
-        key_in(bench, CARD)
-        assert "Cy now has 1 card" in registered.result()[1]
+    site = open_site()
+    site.socket_path.symlink_to(bench.remote.socket_path)
+    assert give_card_at_door(site, "Cy", None, lambda: key_in(bench, CARD)).cards == 1
     bench.expect_pulse(lambda: key_in(bench, CARD))
     kiosk("card", "Cy", "--revoke")
     key_in(bench, CARD)
@@ -92,7 +91,7 @@ def test_pins_and_cards_open_the_real_door_and_reach_no_log(bench, kiosk):
     assert not bench.journalled(PIN) + bench.journalled(CARD)
 
 
-def test_a_member_who_cannot_turn_enters_with_face_and_pin(bench, kiosk):
+def test_a_member_who_cannot_turn_enters_with_face_and_pin(bench):
     kiosk("pin", MEMBER, "--choose", stdin=PIN)
     kiosk("access", MEMBER, "--entry", "still")
     start_with_keypad(bench, liveness=True, access={"second_step_s": 120})

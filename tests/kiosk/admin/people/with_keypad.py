@@ -7,13 +7,14 @@ from pathlib import Path
 
 import evdev
 
-from tests.kiosk.entry.support import UsbPort, eventually
+from tests.kiosk.entry.support import UsbPort
+from tests.support import until
 
 
 def type_lines(port, pipe):
     while True:
         for secret in pipe.read_text().split():
-            eventually(lambda: port.grabbed)
+            until(lambda: port.grabbed)
             port.press(*secret, "ENTER")
 
 

@@ -3,11 +3,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from click.testing import CliRunner
 
-from kiosk.cli.main import main
 from kiosk.faces import models as download
 from kiosk.faces.models import model_path
+from tests.support import kiosk
 
 MODEL = b"weights" * 1000
 
@@ -44,7 +43,7 @@ def hub(monkeypatch):
 
 def fetch(hub, state, path):
     url = f"http://127.0.0.1:{hub.server_port}{path}"
-    return CliRunner().invoke(main, ["fetch-model", "--state", str(state), "--url", url])
+    return kiosk("fetch-model", "--url", url, state=state, status=None)
 
 
 def test_the_model_is_fetched_once_and_again_if_damaged(hub, tmp_path):

@@ -4,7 +4,8 @@ import cv2
 import pytest
 
 from kiosk.faces.recordings import replay_frames
-from tests.kiosk.faces.visit.test_identify import folder_of, kiosk, rows
+from tests.kiosk.faces.visit.test_identify import folder_of
+from tests.support import json_rows, kiosk
 
 FIRST_SECOND = 25
 
@@ -25,11 +26,11 @@ def test_a_clips_person_is_let_in_once_and_the_other_clips_are_denied(
     ]
     state = tmp_path / "state"
     photos = folder_of(tmp_path / "start", images[:FIRST_SECOND:5]).iterdir()
-    assert kiosk(state, "enroll", "member", *photos, "--consent", "test").exit_code == 0
+    kiosk("enroll", "member", *photos, "--consent", "test", state=state)
 
     for source in (folder_of(tmp_path / "rest", images[FIRST_SECOND:]), *others):
-        assert kiosk(state, "run", "--source", source).exit_code == 0
+        kiosk("run", "--source", source, state=state)
 
-    events = [(row["event"], row["person"]) for row in rows(state, "log")]
+    events = [(row["event"], row["person"]) for row in json_rows("log", state=state)]
     visits = [event for event in events if event[0] in ("granted", "denied")]
     assert visits == [("granted", "member")] + [("denied", None)] * len(others)

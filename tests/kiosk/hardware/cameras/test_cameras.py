@@ -13,13 +13,13 @@ import pytest
 
 from kiosk.core.reasons import Reason
 from kiosk.core.settings import CameraSettings
+from kiosk.faces.recordings import open_source
 from kiosk.hardware.cameras import live, picamera, usb
 from kiosk.hardware.cameras.camera import CameraError, Frame
 from kiosk.hardware.cameras.health import PictureHealth
 from kiosk.hardware.cameras.live import LiveCamera
-from kiosk.hardware.cameras.opening import open_source
 from tests.kiosk.rig import picamera2
-from tests.kiosk.rig.waiting import until
+from tests.support import until
 
 
 @pytest.fixture

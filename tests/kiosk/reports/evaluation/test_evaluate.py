@@ -11,6 +11,7 @@ from kiosk.cli.demo import sample_people
 from kiosk.reports.evaluation.ranking import rank_of
 from kiosk.reports.evaluation.report import Rate
 from kiosk.reports.evaluation.trials import plan_rounds
+from tests.support import kiosk
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def measures(result):
     return {row["measure"]: (row["count"], row["total"]) for row in rows}
 
 
-def test_it_counts_members_strangers_and_ranks(kiosk, site_photos):
+def test_it_counts_members_strangers_and_ranks(site_photos):
     found = measures(kiosk("evaluate", site_photos, "--json", "--rounds", 2))
     assert found["members admitted"] == (10, 10)
     assert found["members misnamed"] == (0, 10)
@@ -40,7 +41,7 @@ def test_it_counts_members_strangers_and_ranks(kiosk, site_photos):
     assert Image.open("kiosk-evaluation.png").width > 1000
 
 
-def test_a_picture_with_no_face_or_unreadable_is_a_miss(kiosk, site_photos):
+def test_a_picture_with_no_face_or_unreadable_is_a_miss(site_photos):
     person = next(site_photos.iterdir())
     for number in (7, 8):
         Image.new("L", (92, 112), 128).save(person / f"{number}.pgm")
@@ -54,13 +55,13 @@ def test_a_picture_with_no_face_or_unreadable_is_a_miss(kiosk, site_photos):
     assert "9.pgm" in result.stderr
 
 
-def test_one_person_under_two_names_shows_as_strangers_admitted(kiosk, site_photos):
+def test_one_person_under_two_names_shows_as_strangers_admitted(site_photos):
     shutil.copytree(next(site_photos.iterdir()), site_photos / "again")
     rows = kiosk("evaluate", site_photos).stdout.splitlines()
     assert "6 of 18" in next(row for row in rows if "all others" in row)
 
 
-def test_a_folder_with_no_faces_gives_zeros(kiosk, tmp_path, monkeypatch):
+def test_a_folder_with_no_faces_gives_zeros(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in "ab":
         (tmp_path / name).mkdir()
@@ -69,7 +70,7 @@ def test_a_folder_with_no_faces_gives_zeros(kiosk, tmp_path, monkeypatch):
     assert measures(kiosk("evaluate", ".", "--json"))["members admitted"] == (0, 2)
 
 
-def test_bad_arguments_say_what_is_needed(kiosk, tmp_path):
+def test_bad_arguments_say_what_is_needed(tmp_path):
     assert "two or more people" in kiosk("evaluate", tmp_path, status=1).output
     assert ".png" in kiosk("evaluate", tmp_path, "--plots", "curves.doc", status=1).output
 

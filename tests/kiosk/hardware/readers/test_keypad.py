@@ -6,7 +6,8 @@ import pytest
 from kiosk.core.settings import KeypadSettings
 from kiosk.hardware.readers.keypad import Keypads
 from kiosk.hardware.readers.keys import KeyBuffer, Keyed
-from tests.kiosk.entry.support import UsbPort, eventually
+from tests.kiosk.entry.support import UsbPort
+from tests.support import until
 
 PIN_ONLY = ("pin",)
 
@@ -59,9 +60,9 @@ def test_a_stuck_key_takes_no_memory_and_a_secret_is_never_shown():
 def test_keys_are_grabbed_and_repeats_ignored(port):
     entries = []
     with Keypads(KeypadSettings(pin_device="usb", card_device="usb"), entries.append, print):
-        eventually(lambda: port.grabbed)
+        until(lambda: port.grabbed)
         port.press("KP4", "KP8", "KPENTER", repeats=2)
-        eventually(lambda: entries)
+        until(lambda: entries)
     assert entries == [Keyed("48", ("pin", "card"))]
     assert port.reached_console == []
     assert not port.grabbed
@@ -70,25 +71,25 @@ def test_keys_are_grabbed_and_repeats_ignored(port):
 def test_a_reader_that_sends_no_enter_still_delivers(port):
     entries = []
     with Keypads(KeypadSettings(card_device="usb"), entries.append, print):
-        eventually(lambda: port.grabbed)
+        until(lambda: port.grabbed)
         port.press(*"04A3")
-        eventually(lambda: entries)
+        until(lambda: entries)
     assert entries == [Keyed("04A3", ("card",))]
 
 
 def test_a_device_that_is_unplugged_or_held_is_logged_once_and_recovers(port):
     entries, events = [], []
     with Keypads(KeypadSettings(pin_device="usb"), entries.append, events.append) as keypads:
-        eventually(lambda: port.grabbed)
+        until(lambda: port.grabbed)
         port.press("9")
         port.unplug()
-        eventually(lambda: keypads.problem == "keypad_missing")
+        until(lambda: keypads.problem == "keypad_missing")
         port.held_elsewhere = port.plugged = True
         time.sleep(0.5)
         port.held_elsewhere = False
-        eventually(lambda: keypads.problem is None)
+        until(lambda: keypads.problem is None)
         port.press("1", "ENTER")
-        eventually(lambda: entries)
+        until(lambda: entries)
     assert [event.kind for event in events] == ["fault", "recovered"]
     assert entries == [Keyed("1", PIN_ONLY)]
 
@@ -97,5 +98,5 @@ def test_real_evdev_refuses_a_path_that_is_no_keypad(tmp_path):
     (tmp_path / "file").touch()
     events = []
     with Keypads(KeypadSettings(pin_device=str(tmp_path / "file")), print, events.append):
-        eventually(lambda: events)
+        until(lambda: events)
     assert events[0].reason == "keypad_missing"

@@ -8,7 +8,7 @@ from kiosk.core.errors import KioskError
 from kiosk.core.settings import Pin, Settings
 from kiosk.core.settings_file import read_settings
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 TEMPLATE = ROOT / "systemd" / "settings.yaml"
 
 

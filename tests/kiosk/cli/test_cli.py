@@ -6,21 +6,16 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 from kiosk import __version__
-from kiosk.cli.main import main
 from kiosk.core import site
 from kiosk.log.event import Event, Kind
 from kiosk.log.event_log import EventLog
+from tests.support import kiosk
 
 KIOSK = [sys.executable, "-m", "kiosk"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 NOBODY = 65534
-
-
-def kiosk(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture
@@ -46,11 +41,11 @@ def test_state_may_be_named_before_or_after_the_command_and_is_private(tmp_path)
     kiosk("lockdown", "--state", tmp_path / "b")
     for name in "ab":
         assert stat.S_IMODE((tmp_path / name).stat().st_mode) == 0o700
-        assert "Lockdown is on" in kiosk("status", "--state", tmp_path / name).output
+        assert "Lockdown is on" in kiosk("status", "--state", tmp_path / name, status=3).output
 
 
 def test_without_a_daemon_status_and_unlock_say_so():
-    status, unlock = kiosk("status", "--json"), kiosk("unlock")
+    status, unlock = kiosk("status", "--json", status=3), kiosk("unlock", status=1)
     assert (status.exit_code, status.output) == (3, '{"running": false, "lockdown": false}\n')
     assert unlock.exit_code == 1
     assert "not running" in unlock.output
@@ -58,7 +53,7 @@ def test_without_a_daemon_status_and_unlock_say_so():
 
 def test_broken_settings_stop_a_run_but_not_a_lockdown(tmp_path, monkeypatch):
     monkeypatch.setenv("KIOSK_CONFIG", str(tmp_path / "absent\x1b[2J.yaml"))
-    result = kiosk("run", "--source", tmp_path)
+    result = kiosk("run", "--source", tmp_path, status=1)
     assert result.exit_code == 1
     assert "Cannot read the settings file" in result.output
     assert "\\x1b[2J" in result.output
@@ -67,8 +62,10 @@ def test_broken_settings_stop_a_run_but_not_a_lockdown(tmp_path, monkeypatch):
 
 def test_a_state_that_cannot_be_a_folder_is_a_message(tmp_path):
     (tmp_path / "file").touch()
-    assert "needs a folder" in kiosk("status", "--state", tmp_path / "file").output
-    assert "Not a directory" in kiosk("status", "--state", tmp_path / "file" / "in").output
+    assert "needs a folder" in kiosk("status", "--state", tmp_path / "file", status=1).output
+    assert (
+        "Not a directory" in kiosk("status", "--state", tmp_path / "file" / "in", status=1).output
+    )
 
 
 def test_a_reader_that_leaves_early_is_no_error(long_log):

@@ -1,7 +1,6 @@
 from datetime import date
 
 import pytest
-from kiosk.entry.card_capture import listening_for_card
 
 from kiosk.core.settings import AccessSettings
 from tests.gallery.support import full_disk, read_only
@@ -125,8 +124,8 @@ def test_a_damaged_gallery_admits_nobody(door):
 
 
 def test_a_waiting_command_gets_the_next_unknown_card(door):
-    with listening_for_card(door.folder) as listener:
+    with door.keeper.keying.registering_cards() as digests:
         assert door.tap() == (True, "card")
         assert door.tap("99887766") is None
-        assert listener.recv(64) == door.store.credentials.digest("99887766")
+        assert digests.get_nowait() == door.store.credentials.digest("99887766")
     assert door.tap("99887766") == (False, "unknown_card")

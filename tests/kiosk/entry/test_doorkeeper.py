@@ -1,11 +1,9 @@
 """Face, PIN, throttle and lockdown together, with the real access rules and log."""
 
-import logging
 from contextlib import ExitStack
 from unittest.mock import create_autospec
 
 import pytest
-from kiosk.entry.access import Access
 
 from gallery.store import Store
 from gallery.store.records import Consent
@@ -13,13 +11,11 @@ from kiosk.core.clock import TrustedClock
 from kiosk.core.reasons import Reason
 from kiosk.core.settings import AccessSettings, Settings
 from kiosk.core.site import Site
-from kiosk.daemon import alarm_command
 from kiosk.entry.doorkeeper import Doorkeeper
-from kiosk.entry.lockdown import Lockdown
 from kiosk.faces.visit.visit import Prompt, VisitEnd
 from kiosk.hardware.door.door import Door
 from kiosk.hardware.readers.keys import Keyed
-from kiosk.log.event import Event, Kind
+from kiosk.log.event import Kind
 from kiosk.log.reporter import Reporter
 from kiosk.log.writer import EventWriter
 
@@ -35,12 +31,11 @@ class Porch:
         self.door, self._writer = create_autospec(Door), create_autospec(EventWriter)
         reporter = Reporter(self._writer, None)
         clock = TrustedClock(folder, site.settings.access)
-        access = stack.enter_context(Access(site, clock, reporter.record))
-        self.keeper = Doorkeeper(self.door, access, Lockdown(folder), reporter)
+        self.keeper = stack.enter_context(Doorkeeper(site, self.door, clock, reporter, False))
 
     def face(self, visit_id, reason, now_s):
         person_id = self.id if reason is Reason.MATCHED else None
-        self.keeper.decided(VisitEnd(visit_id, person_id, reason, 0.5, 0.9, self.id), now_s)
+        self.keeper.ended(VisitEnd(visit_id, person_id, reason, 0.5, 0.9, self.id), now_s)
 
     @property
     def events(self):
@@ -100,15 +95,3 @@ def test_lockdown_refuses_a_right_pin(porch_with):
     porch.keeper.set_lockdown(True, "root")
     porch.keeper.keyed(PIN, 0)
     assert porch.story == ["lockdown None", "denied lockdown"]
-
-
-@pytest.mark.parametrize(
-    ("command", "complaint"),
-    [("/absent", "cannot be started"), ("false", "status 1"), ("sleep 600", "was stopped")],
-)
-def test_a_bad_alarm_command_is_only_reported(command, complaint, caplog, monkeypatch):
-    if command.startswith("sleep"):
-        monkeypatch.setattr(alarm_command, "TIMEOUT_S", 0.1)
-    with caplog.at_level(logging.ERROR):
-        alarm_command.run_alarm_command(command, Event(Kind.ALARM, Reason.TAMPER))
-    assert complaint in caplog.text

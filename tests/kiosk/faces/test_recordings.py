@@ -6,8 +6,7 @@ import pytest
 
 from kiosk.core.errors import KioskError
 from kiosk.core.settings import CameraSettings
-from kiosk.faces.recordings import replay_frames
-from kiosk.hardware.cameras.opening import recording_path
+from kiosk.faces.recordings import recording_path, replay_frames
 
 
 def test_a_folder_plays_in_name_order_at_15_a_second_in_colour(tmp_path):

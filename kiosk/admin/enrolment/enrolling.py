@@ -1,0 +1,85 @@
+"""Enrolling one person: from photos, at a camera, or armed for the button at the door."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+
+from gallery.store import Store
+from gallery.store.names import clean_name
+from gallery.store.records import Person
+from kiosk.admin import door
+from kiosk.admin.audit import record_change
+from kiosk.admin.enrolment.enroller import Enroller
+from kiosk.admin.enrolment.from_photos import shots_from
+from kiosk.admin.enrolment.new_shot import NewShot, numbered
+from kiosk.admin.enrolment.progress import Progress
+from kiosk.admin.enrolment.request import Enrolment, Refused
+from kiosk.admin.enrolment.sameness import one_person
+from kiosk.core.site import Site
+from kiosk.faces.finding.finder import open_finder
+from kiosk.faces.photos import Eyes
+from kiosk.log.event import Kind
+
+Note = Callable[[str], object]  # is told of each picture that was left out, or is poor
+
+
+def enrol_from_photos(
+    site: Site, request: Enrolment, photos: Mapping[str, Path], note: Note, eyes: Eyes | None = None
+) -> Person:
+    """The photos are given by the labels that messages call them."""
+    _check_name(site, request)
+    found = shots_from(dict(photos), open_finder(site), eyes)
+    for line in found.notes:
+        note(line)
+    return _store(site, request, found.samples, note, by_eyes=eyes is not None)
+
+
+def enrol_at_camera(
+    site: Site, request: Enrolment, sitting: Generator[Progress, None, None], note: Note
+) -> tuple[Person, str]:
+    """`sitting` guides the person, as `sitting_at_door` does. Returns them, and its last hint."""
+    _check_name(site, request)
+    with closing(sitting):
+        end = next((progress for progress in sitting if progress.is_last), None)
+    if end is None or end.failure:
+        cause = end.failure if end else "The pictures ended before the poses did."
+        raise Refused(f"{cause} Nothing was stored.")
+    return _store(site, request, numbered(end.shots), note, by_eyes=False), end.hint
+
+
+def sitting_at_door(site: Site) -> Generator[Progress, None, None]:
+    """The running kiosk lends its camera and lights. Closing the generator cancels."""
+    with closing(door.stream(site, "enrol_capture")) as messages:
+        for message in messages:
+            yield msgspec.convert(message, Progress)
+
+
+def arm(site: Site, request: Enrolment, minutes: int) -> None:
+    _check_name(site, request)
+    door.request(site, "enrol_arm", request=msgspec.to_builtins(request), minutes=minutes)
+
+
+def disarm(site: Site, name: str) -> None:
+    door.request(site, "enrol_disarm", name=clean_name(name), operator=site.operator)
+
+
+def _check_name(site: Site, request: Enrolment) -> None:
+    """Before any slow work, and before anyone is asked to pose."""
+    with Store(site.gallery_path) as store:
+        request.target(store)
+
+
+def _store(
+    site: Site, request: Enrolment, shots: Sequence[NewShot], note: Note, *, by_eyes: bool
+) -> Person:
+    if not request.same_person:
+        shots, notes = one_person(shots, in_bulk=False)
+        for line in notes:
+            note(line)
+    with Store(site.gallery_path) as store:
+        person = Enroller(store, by_eyes=by_eyes).enrol(request, shots)
+    kind = Kind.ENROLLED if request.mode == "new" else Kind.SHOTS_CHANGED
+    record_change(site, kind, person.id, detail=request.summary(person))
+    return person

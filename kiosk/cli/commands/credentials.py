@@ -1,0 +1,93 @@
+"""Commands that give and revoke PINs and cards."""
+
+from functools import partial
+
+import click
+
+from gallery.store.credentials import CredentialKind
+from kiosk.admin import credentials
+from kiosk.cli.options import pass_site
+from kiosk.cli.terminal import read_secret, say
+from kiosk.core.site import Site
+from kiosk.core.text import counted
+
+_USAGE = "Give a NAME and at most one thing to do, or --lift-lockout alone."
+_consent_option = click.option(
+    "--consent", metavar="TEXT", help="Enrol a new person, with no face: what they agreed to."
+)
+_lift_option = click.option("--lift-lockout", is_flag=True, help="Forget the wrong tries so far.")
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--choose", is_flag=True, help="Type the PIN, or give it on standard input.")
+@click.option("--revoke", is_flag=True, help="Take their PIN away.")
+@_consent_option
+@_lift_option
+@pass_site
+def pin_command(
+    site: Site,
+    /,
+    name: str | None,
+    choose: bool,
+    revoke: bool,
+    consent: str | None,
+    lift_lockout: bool,
+) -> None:
+    """Give a person a new, random PIN in place of any they had.
+
+    It is shown once. At the door they type it and press Enter.
+    """
+    if lift_lockout and not (name or choose or revoke or consent):
+        return _lift(site, "pin")
+    if name is None or lift_lockout or (revoke and (choose or consent)):
+        raise click.UsageError(_USAGE)
+    if revoke:
+        return _revoke(site, name, "pin")
+    ask = partial(read_secret, "PIN", twice=True) if choose else None
+    person, pin = credentials.give_pin(site, name, consent, ask)
+    return say(f"The PIN of {person.name} is {'set' if choose else pin}")
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--at-door", is_flag=True, help="Take the next unknown card at the door's reader.")
+@click.option("--replace", is_flag=True, help="Revoke their other cards.")
+@click.option("--revoke", is_flag=True, help="Revoke all their cards, and add none.")
+@_consent_option
+@_lift_option
+@pass_site
+def card_command(
+    site: Site, /, name: str | None, consent: str | None, lift_lockout: bool, **flags: bool
+) -> None:
+    """Give a person a card, or revoke theirs.
+
+    Type its number, tap it on a reader plugged into your own computer, give it on standard input,
+    or use --at-door.
+    """
+    if lift_lockout and not (name or consent or any(flags.values())):
+        return _lift(site, "card")
+    if name is None or lift_lockout or (flags["revoke"] and (consent or sum(flags.values()) > 1)):
+        raise click.UsageError(_USAGE)
+    if flags["revoke"]:
+        return _revoke(site, name, "card")
+    if flags["at_door"]:
+        invitation = f"Hold the card to the reader within {credentials.CARD_WAIT_S} s."
+        ready = partial(click.echo, invitation, err=True)
+        person = credentials.give_card_at_door(site, name, consent, ready, replace=flags["replace"])
+    else:
+        ask = partial(read_secret, "Card number")
+        person = credentials.give_card(site, name, consent, ask, replace=flags["replace"])
+    return say(f"{person.name} now has {counted(person.cards, 'card')}.")
+
+
+def _revoke(site: Site, name: str, kind: CredentialKind) -> None:
+    person, count = credentials.revoke(site, name, kind)
+    noun = credentials.NOUNS[kind]
+    revoked = f"Revoked {counted(count, noun)} of {person.name}."
+    say(revoked if count else f"{person.name} has no {noun}.")
+
+
+def _lift(site: Site, kind: CredentialKind) -> None:
+    credentials.lift_lockout(site, kind)
+    say(f"Wrong {credentials.NOUNS[kind]}s so far are forgotten.")

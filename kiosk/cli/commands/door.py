@@ -1,0 +1,128 @@
+"""Commands that run the door and work it."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import click
+import msgspec
+from msgspec.structs import replace
+
+from kiosk.admin import door
+from kiosk.admin.door import DaemonNotRunning
+from kiosk.cli.options import chosen_settings, pass_site, pass_state
+from kiosk.core.control import Status
+from kiosk.core.site import Site
+from kiosk.core.text import counted, json_line, printable
+from kiosk.entry.lockdown import Lockdown
+from kiosk.hardware.door.relock import noted_pins, relock
+
+# As systemctl has it.
+NOT_RUNNING_STATUS = 3
+
+
+@click.command()
+@click.option(
+    "--source",
+    metavar="SOURCE",
+    help="auto, picamera, usb, a camera's number or device, a video, or a folder of frames.",
+)
+@pass_site
+def run_command(site: Site, source: str | None) -> None:
+    """Run the door.
+
+    A video, or a folder of frames at 15 a second, is replayed in full with a simulated relay.
+    """
+    from kiosk.daemon.journal import journalling
+    from kiosk.daemon.process import stopping_on_signals
+    from kiosk.daemon.service import replay, watch_camera
+    from kiosk.faces.recordings import recording_path, replay_frames
+
+    camera = site.settings.camera
+    if source is not None:
+        camera = replace(camera, source=source)
+    with journalling(), stopping_on_signals():
+        if recording := recording_path(camera):
+            replay(site, replay_frames(recording))
+        else:
+            watch_camera(Site(site.state_dir, replace(site.settings, camera=camera)))
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="One JSON object.")
+@pass_state
+def status_command(site: Site, as_json: bool) -> None:
+    """Show what the running kiosk is doing, and anything that is wrong.
+
+    Exits with status 3 if it is not running.
+    """
+    try:
+        status = door.status(site)
+    except DaemonNotRunning as error:
+        lockdown = Lockdown(site.state_dir).active
+        text = f"{error} Lockdown is on." if lockdown else str(error)
+        click.echo(json_line({"running": False, "lockdown": lockdown}) if as_json else text)
+        raise click.exceptions.Exit(NOT_RUNNING_STATUS) from error
+    if as_json:
+        click.echo(json_line({"running": True, **msgspec.to_builtins(status)}))
+        return
+    for label, text in _lines(status):
+        click.echo(printable(f"{label:<10} {text}".rstrip()))
+
+
+def _lines(status: Status) -> Iterator[tuple[str, str]]:
+    yield "Running", f"for {timedelta(seconds=int(status.uptime_s))} (process {status.pid})"
+    yield "Door", _door(status)
+    yield "Camera", f"{status.source or 'none found'}; {counted(status.frames, 'frame')} seen"
+    check = "on" if status.liveness else "OFF"
+    yield "Faces", f"{status.people:,} enrolled; detector {status.detector}; photo check {check}"
+    yield "Clock", status.clock
+    if status.lockdown:
+        yield "LOCKDOWN", "Nobody is admitted. Lift it with `kiosk lockdown off`."
+    if status.face_pause_s:
+        yield "Paused", f"Entry by face alone resumes in {status.face_pause_s:.0f} s."
+    if status.enrolment:
+        yield "Enrolment", status.enrolment
+    for label, reasons in (("ALARM", status.alarms), ("FAULT", status.faults)):
+        for reason in reasons:
+            yield label, f"{reason.words}. {reason.remedy}"
+    if not (status.alarms or status.faults):
+        yield "Problems", "none"
+
+
+def _door(status: Status) -> str:
+    facts = ["unlocked" if status.unlocked else "locked"]
+    if status.door_open is not None:
+        facts.append("open" if status.door_open else "closed")
+    return ", ".join(facts) + ("" if status.relay else " (relay simulated)")
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Even during a lockdown, which stays on.")
+@pass_state
+def unlock_command(site: Site, force: bool) -> None:
+    """Unlock the door once, for the usual time."""
+    unlock_s, simulated = door.unlock(site, force=force)
+    click.echo(f"Unlocked for {unlock_s:g} s{' (simulated: no relay is in use)' * simulated}.")
+
+
+@click.command()
+@click.argument("switch", type=click.Choice(["on", "off"], case_sensitive=False), default="on")
+@pass_state
+def lockdown_command(site: Site, switch: str) -> None:
+    """Lock now and admit nobody, until `kiosk lockdown off`.
+
+    The exit button keeps working. A lockdown outlasts restarts and power cuts.
+    """
+    active = switch == "on"
+    if not door.set_lockdown(site, active):
+        click.echo("The kiosk is not running; this is saved for its next start.", err=True)
+    click.echo(
+        "Lockdown is on. Lift it with `kiosk lockdown off`." if active else "Lockdown is off."
+    )
+
+
+@click.command(hidden=True)
+@pass_state
+def relock_command(site: Site) -> None:
+    """Switch the relay, lights and buzzer off. systemd runs this whenever the kiosk has ended."""
+    relock(noted_pins(site.runtime_dir) or chosen_settings().pins)

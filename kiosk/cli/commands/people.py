@@ -1,0 +1,145 @@
+"""Commands that list people, change their access and erase them."""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import click
+
+from gallery.store.calendar import Hours
+from gallery.store.records import Consent
+from kiosk.admin import people
+from kiosk.admin.summary import Summary, local_iso, ways_in
+from kiosk.cli.options import names_argument, pass_site, yes_option
+from kiosk.cli.terminal import confirm, say
+from kiosk.core.notation import format_hours
+from kiosk.core.site import Site
+from kiosk.core.text import counted, json_line, listed, table
+
+_HEADINGS = ("PERSON", "STATUS", "ENTERS BY", "SHOTS", "GROUP", "UNTIL", "LAST SEEN")
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@pass_site
+def list_command(site: Site, /, as_json: bool) -> None:
+    """Show who is enrolled. `kiosk access NAME` shows one person in full."""
+    rows = people.everyone(site)
+    if as_json:
+        sys.stdout.write("".join(f"{json_line(row)}\n" for row in rows))
+    elif rows:
+        sys.stdout.write("".join(f"{line}\n" for line in table(_HEADINGS, map(_cells, rows))))
+        sys.stdout.flush()
+        click.echo(counted(len(rows), "person", "people"), err=True)
+    else:
+        click.echo("Nobody is enrolled yet. Add someone with `kiosk enroll`.", err=True)
+
+
+def _cells(row: Summary) -> tuple[object, ...]:
+    waiting = row["pending_shots"]
+    shots = f"{row['shots']} (+{waiting} to approve)" if waiting else row["shots"]
+    status = row["status"].replace("_", " ")
+    ways = ways_in(row)
+    return row["person"], status, ways, shots, row["group"], row["valid_until"], row["last_seen"]
+
+
+@click.command()
+@names_argument
+@click.option("--from", "valid_from", metavar="DATE", help="First day (2030-01-31), or none.")
+@click.option("--until", "valid_until", metavar="DATE", help="Last day, included, or none.")
+@click.option("--group", metavar="GROUP", help="Whose hours apply (see `kiosk group`), or none.")
+@click.option(
+    "--entry",
+    type=click.Choice(["either", "both", "still", "default"]),
+    help="either: face, PIN or card. both: face with PIN or card. "
+    "still: as both, with no head turn. default: as the setting access.entry says.",
+)
+@pass_site
+def access_command(site: Site, /, names: tuple[str, ...], **options: str | None) -> None:
+    """Show or change when and how people may enter.
+
+    \b
+    kiosk access Ada
+    kiosk access Ada Grace --group cleaners --until 2030-06-30
+    kiosk access Ada --until none --entry both
+    """
+    if typed := {field: text for field, text in options.items() if text is not None}:
+        people.set_access(site, names, **typed)
+    for details in people.details(site, names):
+        _show(*details)
+
+
+def _show(summary: Summary, hours: list[Hours], consent: Consent) -> None:
+    group = summary["group"]
+    say(summary["person"])
+    for label, value in (
+        ("Status", summary["status"].replace("_", " ")),
+        ("Enters by", ways_in(summary)),
+        ("From", summary["valid_from"]),
+        ("Until", summary["valid_until"]),
+        ("Hours", f"{format_hours(hours)} (group {group})" if group else "any time"),
+        ("Last seen", summary["last_seen"]),
+        ("Consent", f"{consent.text} ({consent.operator}, {local_iso(consent.time)[:10]})"),
+        ("ID", summary["person_id"]),
+    ):
+        if value:
+            say(f"  {label:<11}{value}")
+
+
+@click.command()
+@names_argument
+@pass_site
+def suspend_command(site: Site, /, names: tuple[str, ...]) -> None:
+    """Shut people out, by face, PIN and card, until `kiosk resume`."""
+    _say_changed(people.suspend(site, names), "Suspended", "Already suspended:")
+
+
+@click.command()
+@names_argument
+@pass_site
+def resume_command(site: Site, /, names: tuple[str, ...]) -> None:
+    """Let suspended or long-inactive people in again."""
+    _say_changed(people.resume(site, names), "Resumed", "Not suspended:")
+
+
+def _say_changed(result: people.Changed, *openings: str) -> None:
+    for opening, some in zip(openings, result, strict=True):
+        if some:
+            say(f"{opening} {listed([person.name for person in some])}.")
+
+
+@click.command()
+@click.argument("name")
+@click.argument("new_name")
+@pass_site
+def rename_command(site: Site, /, name: str, new_name: str) -> None:
+    """Change a person's name, in their past events too."""
+    person, renamed = people.rename(site, name, new_name)
+    say(f"{person.name} is now called {renamed.name}.")
+
+
+@click.command()
+@names_argument
+@click.option("--face-only", is_flag=True, help="Erase their face; keep their PIN and cards.")
+@yes_option
+@pass_site
+def remove_command(site: Site, /, names: tuple[str, ...], face_only: bool, yes: bool) -> None:
+    """Erase people for good. Their events stay in the log, with no name.
+
+    To shut someone out for a while, use `kiosk suspend`.
+    """
+    whom = people.erase(site, names, partial(confirm, yes), face_only=face_only)
+    say(f"Erased {whom} from this device. Backups made earlier still hold a copy.")
+
+
+@click.command()
+@click.argument("name")
+@click.argument("file", type=click.Path(path_type=Path), required=False)
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@pass_site
+def export_command(site: Site, /, name: str, file: Path | None, force: bool) -> None:
+    """Write all that is held about a person to a zip file."""
+    from kiosk.admin.export import export_person
+
+    person, file = export_person(site, name, file, force)
+    say(f"Wrote the data of {person.name} to {file}. It is not encrypted: hand it over privately.")

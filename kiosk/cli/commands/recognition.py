@@ -1,0 +1,261 @@
+"""Commands that try the matchers, without the door."""
+
+from collections.abc import Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gallery.store import Store
+from kiosk.cli.options import eyes_option, pass_site
+from kiosk.cli.terminal import say
+from kiosk.core.errors import KioskError
+from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
+from kiosk.core.text import counted, json_line, printable, table
+
+if TYPE_CHECKING:
+    from kiosk.faces.photos import Eyes
+    from kiosk.faces.recognition.evidence import Match
+    from kiosk.reports.evaluation.report import Rate
+
+
+# At four bytes a character, the page's name still fits the 255 bytes that file systems allow.
+_LONGEST_STEM = 60
+_PLOT_FORMATS = (".png", ".svg", ".pdf")
+_FACES = 24
+
+
+@click.command()
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@eyes_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each path.")
+@pass_site
+def identify_command(
+    site: Site, paths: tuple[str, ...], eyes: "Eyes | None", as_json: bool
+) -> None:
+    """Say whom the door would recognise in photos, folders or videos.
+
+    A folder or video is one visit. This is the door's own match decision, without the liveness
+    check or access rules; nothing is unlocked or logged. A path that cannot be read does not stop
+    the rest, but makes the exit status 1.
+    """
+    from gallery.templates.members import Templates
+    from kiosk.faces.finding.finder import open_finder
+    from kiosk.faces.recognition.evidence import Match
+    from kiosk.faces.recognition.recogniser import Recogniser
+    from kiosk.faces.visit.identify import identify
+
+    finder, templates = open_finder(site), Templates()
+    with Store(site.gallery_path) as store:
+        templates.sync(store)
+        names = store.names()
+    recogniser = Recogniser(templates)
+    all_read = True
+    for path in paths:
+        try:
+            match = identify(Path(path), finder, recogniser, eyes)
+        except (KioskError, OSError) as error:
+            click.echo(printable(str(error)), err=True)
+            match, all_read = Match(None, Reason.UNREADABLE, ()), False
+        click.echo((_match_json if as_json else _match_text)(path, match, names))
+    if not all_read:
+        click.get_current_context().exit(1)
+
+
+def _match_json(path: str, match: "Match", names: Mapping[str, str]) -> str:
+    candidates = [
+        {"person": names.get(each.person_id), "esm": round(each.esm, 4), "ds": round(each.ds, 4)}
+        for each in match.candidates
+    ]
+    person = names.get(match.person_id or "")
+    return json_line(
+        {"path": path, "person": person, "reason": match.reason, "candidates": candidates}
+    )
+
+
+def _match_text(path: str, match: "Match", names: Mapping[str, str]) -> str:
+    outcome = f"refused, {match.reason.words}"
+    if match.candidates:
+        best = match.candidates[0]
+        name, scores = names.get(best.person_id), f"ESM {best.esm:.2f}, DS+ {best.ds:.2f}"
+        admitted = match.person_id is not None
+        outcome = f"{name} ({scores})" if admitted else f"{outcome} (nearest: {name}, {scores})"
+    return printable(f"{path}: {outcome}")
+
+
+@click.command()
+@click.argument("photo", type=click.Path(path_type=Path, readable=False))
+@click.option("--person", metavar="NAME", help="Compare with this person, not the nearest.")
+@eyes_option
+@click.option(
+    "--output",
+    "-o",
+    metavar="FILE.html",
+    type=click.Path(path_type=Path, readable=False),
+    help="The page to write [explain-PHOTO.html, in the current folder].",
+)
+@click.option("--force", is_flag=True, help="Replace a file that is not an earlier explanation.")
+@pass_site
+def explain_command(
+    site: Site,
+    photo: Path,
+    person: str | None,
+    eyes: "Eyes | None",
+    output: Path | None,
+    force: bool,
+) -> None:
+    """Show why the door would recognise or refuse a photo.
+
+    Prints the verdict and the scores, and writes one web page that draws both Stringfaces with
+    the matched strings coloured, and the DS+ votes. The page shows faces, so only you can read
+    it. Nothing is unlocked or logged.
+    """
+    from kiosk.core.output import check_output, private_output
+    from kiosk.faces.finding.finder import open_finder
+    from kiosk.reports.explain.explanation import explain
+    from kiosk.reports.explain.page import is_explanation, render_page
+    from kiosk.reports.explain.summary import summary
+
+    output = output or Path(f"explain-{photo.stem[:_LONGEST_STEM]}.html")
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise click.UsageError("The explanation is a web page, so its name must end in .html.")
+    check_output(output, site.state_dir, overwrite=force or is_explanation(output))
+    with Store(site.gallery_path) as store:
+        explanation = explain(photo, store, open_finder(site), person, eyes)
+    with private_output(output) as file:
+        file.write(render_page(explanation))
+    for line in summary(explanation):
+        say(line)
+    say(f"Wrote {output}. Open it in a browser; it shows faces, so delete it afterwards.")
+
+
+@click.command()
+@click.argument(
+    "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@click.option(
+    "--plots",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="kiosk-evaluation.png",
+    show_default=True,
+    help="Where to draw the DET and CMC curves: PNG, SVG or PDF.",
+)
+@click.option(
+    "--rounds",
+    type=click.IntRange(1, 100),
+    default=1,
+    show_default=True,
+    help="Repeat the visits, with other photos enrolled each time.",
+)
+@eyes_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each figure.")
+@pass_site
+def evaluate_command(
+    site: Site, folder: Path, plots: Path, rounds: int, eyes: "Eyes | None", as_json: bool
+) -> None:
+    """Measure the door on your own photos, a folder for each person.
+
+    Six photos of each person are enrolled and a visit is three others, so nine or more each is
+    best. Everyone also visits as a stranger. A face not found counts as a miss. The gallery and
+    the log are not touched.
+    """
+    if plots.suffix.lower() not in _PLOT_FORMATS or not plots.parent.is_dir():
+        raise KioskError(
+            f"--plots needs a {', '.join(_PLOT_FORMATS)} file in a folder that exists."
+        )
+    from kiosk.faces.finding.finder import open_finder
+    from kiosk.reports.evaluation.pictures import read_albums
+    from kiosk.reports.evaluation.report import evaluate
+
+    evaluation = evaluate(read_albums(folder, open_finder(site), eyes, site.warn), rounds)
+    rates = evaluation.rates().items()
+    if as_json:
+        lines = [_rate_json(name, rate) for name, rate in rates]
+    else:
+        rows = [_rate_row(name, rate) for name, rate in rates]
+        lines = list(table(("", "count", "rate", "95% bounds"), rows))
+    click.echo("\n".join(lines))
+    if not find_spec("matplotlib"):
+        return site.warn("no curves are drawn without matplotlib. Run: pip install matplotlib")
+    from kiosk.reports.evaluation.plots import save_plots
+
+    save_plots(evaluation, plots)
+    return click.echo(printable(f"DET and CMC curves: {plots}"), err=True)
+
+
+def _rate_json(name: str, rate: "Rate") -> str:
+    low, high = rate.bounds
+    counts = {"measure": name, "count": rate.count, "total": rate.total}
+    return json_line(counts | {"rate": rate.share, "low": low, "high": high})
+
+
+def _rate_row(name: str, rate: "Rate") -> tuple[str, ...]:
+    low, high = rate.bounds
+    return (
+        name,
+        f"{rate.count:,} of {rate.total:,}",
+        f"{rate.share:.1%}",
+        f"{low:.1%} to {high:.1%}",
+    )
+
+
+@click.command()
+@click.option(
+    "--people",
+    type=click.IntRange(1, 20_000),
+    default=1000,
+    show_default=True,
+    help="How many people to pretend are enrolled, with six shots each.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each stage.")
+@pass_site
+def bench_command(site: Site, people: int, as_json: bool) -> None:
+    """Time each stage of recognition on one core of this device.
+
+    It uses drawn faces, and neither the camera nor the gallery.
+    """
+    import cv2
+
+    from gallery.templates.describing import describe
+    from kiosk.cli.bench import crowd, drawn_heads, time_stages
+    from kiosk.faces.finding.align import cut_shot
+    from kiosk.faces.finding.finder import open_finder
+    from kiosk.faces.recognition.recogniser import Recogniser
+
+    cv2.setNumThreads(1)
+    finder, stills = open_finder(site), drawn_heads(2 * _FACES)
+    packed = [describe(cut_shot(*still)).to_bytes() for still in stills[:_FACES]]
+    visits = [[still] * 3 for still in stills[_FACES:]]
+    times = time_stages(finder, Recogniser(crowd(packed, people)), visits)
+    if as_json:
+        lines = [json_line({"stage": name, "ms": round(ms, 3)}) for name, ms in times.items()]
+    else:
+        heading = f"640×480, {counted(people, 'person', 'people')} enrolled"
+        lines = list(table((heading, "    ms"), [(n, f"{ms:6.2f}") for n, ms in times.items()]))
+    click.echo("\n".join(lines))
+
+
+@click.command()
+@click.option(
+    "--url", help="Another address of the same file; its SHA-256 is checked all the same."
+)
+@pass_site
+def fetch_model_command(site: Site, url: str | None) -> None:
+    """Download the YuNet face detector (230 kB).
+
+    It finds turned and covered faces that the built-in cascade misses. Nobody needs to enrol again.
+    """
+    from kiosk.faces import models as download
+    from kiosk.faces.models import model_path
+
+    path = model_path(site.state_dir)
+    if download.is_intact(path):
+        click.echo(printable(f"YuNet is already in {path}."))
+    else:
+        download.fetch(url or download.MODEL_URL, path)
+        click.echo(printable(f"Saved YuNet to {path}. A running kiosk uses it once restarted."))
+    if site.settings.detector_model:
+        click.echo("The `detector_model` setting names the file in use; remove it to use this one.")
