@@ -4,6 +4,8 @@
 
 ## Ask for a turn of the head, so that a photo does not open the door.
 #liveness: on
+## Keep a few looks of each member from entries that are certain.
+#learning: on
 
 ## A YuNet file, in place of the one that `kiosk fetch-model` keeps.
 #detector_model: /opt/models/yunet.onnx  # example

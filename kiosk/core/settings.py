@@ -109,6 +109,7 @@ class DoorSettings(Section, frozen=True):
 
 class Settings(Section, frozen=True):
     liveness: bool = True
+    learning: bool = True
     detector_model: str | None = None
     camera: CameraSettings = field(default_factory=CameraSettings)
     door: DoorSettings = field(default_factory=DoorSettings)

@@ -64,6 +64,9 @@ class Event(msgspec.Struct, frozen=True):
     replayed: bool = False
     clock_trusted: bool = True
     time: float = msgspec.field(default_factory=clock.time)
+    network: float | None = None  # the second opinion's score, if it was asked
+    way: str | None = None  # how the matchers decided
+    door: str | None = None  # where it happened, once doors are paired
 
 
 def journal_line(event: Event) -> str:
@@ -74,6 +77,9 @@ def journal_line(event: Event) -> str:
         "nearest": event.nearest_id,
         "esm": None if event.esm is None else f"{event.esm:.3f}",
         "ds": None if event.ds is None else f"{event.ds:.3f}",
+        "network": None if event.network is None else f"{event.network:.3f}",
+        "way": event.way,
+        "door": event.door,
         "by": event.operator,
     }
     notes = [f"{label} {value}" for label, value in facts.items() if value]

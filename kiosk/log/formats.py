@@ -9,6 +9,10 @@ from kiosk.core.text import display_width, json_line, printable, spreadsheet_cel
 from kiosk.log.record import Record, who
 
 _HEADINGS = ("TIME", "EVENT", "PERSON", "WHY")
+# Spreadsheets take a time with an offset for text, so `local_time` leaves it out. Columns keep
+# their places from release to release.
+_CSV_COLUMNS = [*Record.__annotations__]
+_CSV_COLUMNS.insert(_LOCAL_TIME_AT := _CSV_COLUMNS.index("person_id") + 1, "local_time")
 _ROWS_THAT_SET_WIDTHS = 500
 _NARROWEST = (19, 7, 12, 0)
 _WIDEST_COLUMN = 32
@@ -33,15 +37,13 @@ class CsvPrinter:
     def __init__(self, out: TextIO) -> None:
         out.write("\ufeff")
         self._writer = csv.writer(out)
-        self._writer.writerow([*Record.__annotations__, "local_time"])
+        self._writer.writerow(_CSV_COLUMNS)
 
     def print(self, records: Iterable[Record]) -> None:
-        # Spreadsheets take a time with an offset for text, so the last column leaves it out.
-        self._writer.writerows(
-            [spreadsheet_cell(cell) if isinstance(cell, str) else cell for cell in record.values()]
-            + [_wall_time(record)]
-            for record in records
-        )
+        for record in records:
+            cells = [spreadsheet_cell(c) if isinstance(c, str) else c for c in record.values()]
+            cells.insert(_LOCAL_TIME_AT, _wall_time(record))
+            self._writer.writerow(cells)
 
 
 class TablePrinter:
@@ -96,6 +98,9 @@ def _why(record: Record) -> str:
         record["detail"],
         not record["person_id"] and record["nearest"] and f"nearest {record['nearest']}",
         esm is not None and ds is not None and f"ESM {esm:.2f}, DS+ {ds:.2f}",
+        record["network"] is not None and f"network {record['network']:.2f}",
+        record["way"] and record["way"].replace("_", " "),
+        record["door"] and f"at {record['door']}",
         record["operator"] and f"by {record['operator']}",
         record["replayed"] and "replayed",
     )

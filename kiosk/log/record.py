@@ -32,6 +32,9 @@ class Record(TypedDict):
     replayed: bool
     clock_trusted: bool
     person_id: str | None
+    network: float | None
+    way: str | None
+    door: str | None
 
 
 def wording(reason: str | None) -> tuple[str | None, str | None]:
@@ -67,4 +70,7 @@ def records(rows: Iterable[Row], names: Mapping[str, str]) -> Iterator[Record]:
             "replayed": bool(row.replayed),
             "clock_trusted": bool(row.clock_trusted),
             "person_id": row.person_id,
+            "network": row.network,
+            "way": row.way,
+            "door": row.door,
         }

@@ -12,6 +12,7 @@ from kiosk.core.text import printable
 from kiosk.log.event import Event, Kind
 
 HASH_BYTES = 16
+_FORMAT_1_FIELDS = 14
 LATEST_TIME_MS = 200_000_000_000_000  # the year 8307: any time zone can still show it
 
 
@@ -55,6 +56,9 @@ class Row(NamedTuple):
     detail: str | None
     replayed: int
     clock_trusted: int
+    network: float | None
+    way: str | None
+    door: str | None
     hash: bytes
 
 
@@ -77,6 +81,8 @@ def series_of(kind: Kind) -> Series:
 
 def link(previous_hash: bytes, fields: Sequence[object]) -> bytes:
     """The hash of a row's other fields. Part of the file format: it can never change."""
+    if all(field is None for field in fields[_FORMAT_1_FIELDS:]):
+        fields = fields[:_FORMAT_1_FIELDS]
     return hashlib.sha256(previous_hash + json.dumps(fields).encode()).digest()[:HASH_BYTES]
 
 
@@ -97,6 +103,9 @@ def next_row(event: Event, event_id: int, chain: Chain) -> Row:
         event.detail and printable(event.detail),
         int(event.replayed),
         int(event.clock_trusted),
+        _score(event.network),
+        event.way,
+        event.door and printable(event.door),
     )
     return Row(*fields, link(chain.head, fields))
 
@@ -150,6 +159,12 @@ _FORMAT_1 = (
     ) STRICT""",
 )
 
-_FORMAT_2 = ("DROP INDEX by_reason", "CREATE INDEX by_reason ON events (reason)")
+_FORMAT_2 = (
+    "DROP INDEX by_reason",
+    "CREATE INDEX by_reason ON events (reason)",
+    "ALTER TABLE events ADD COLUMN network REAL",
+    "ALTER TABLE events ADD COLUMN way TEXT",
+    "ALTER TABLE events ADD COLUMN door TEXT",
+)
 
 MIGRATIONS = (_FORMAT_1, _FORMAT_2)

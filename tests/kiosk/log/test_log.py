@@ -115,3 +115,11 @@ def test_format_1_opens_verifies_and_continues(site):
         log.append(Event(Kind.STARTED))
         assert [row.kind for row in stored(log)] == ["enrolled", "granted", "denied", "started"]
         assert verify(log).problems == []
+
+
+@pytest.mark.parametrize("edit", ["network = 0.1", "way = 'clear'", "door = NULL"])
+def test_the_columns_of_format_2_are_covered_by_the_hash(log, edit):
+    log.append(entry(network=0.7, way="second_opinion", door="back"))
+    assert verify(log).problems == []
+    tamper(log.path, f"UPDATE events SET {edit}")
+    assert verify(log).problems == ["event 1 was edited or inserted"]
