@@ -14,7 +14,10 @@ FLAGS = [
     "-ffp-contract=off",
     "-g0",
     "-Wno-unused-function",
+    "-Wno-psabi",  # vectors are passed only to functions that are inlined
 ]
+# The network's vectors may differ in the sixth place, and it would take twice as long.
+MORE_FLAGS = {"matcher_cy/_network.pyx": ["-ffp-contract=fast"]}
 
 DIRECTIVES = {
     "language_level": 3,
@@ -25,7 +28,11 @@ DIRECTIVES = {
 }
 
 extensions = [
-    Extension(".".join(source.with_suffix("").parts), [str(source)], extra_compile_args=FLAGS)
+    Extension(
+        ".".join(source.with_suffix("").parts),
+        [str(source)],
+        extra_compile_args=FLAGS + MORE_FLAGS.get(source.as_posix(), []),
+    )
     for package in ("matcher_cy", "kiosk")
     for source in sorted(Path(package).rglob("*.pyx"))
 ]

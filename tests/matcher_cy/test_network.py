@@ -1,0 +1,70 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from matcher_cy.network import Network
+from tests.matcher_cy.oracles import network as oracle
+
+XML, WEIGHTS = oracle.random_network()
+
+
+def noise(side, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, (side, side), np.uint8)
+
+
+@pytest.mark.usefixtures("each_cpu_level")
+@pytest.mark.parametrize(
+    ("side", "blocks"),
+    [(16, []), (32, [(64, 1, 32), (96, 2, 64), (32, 1, 64)]), (48, [(32, 1, 96), (160, 1, 96)])],
+)
+def test_a_network_gives_what_its_layers_give_one_at_a_time(side, blocks):
+    files = oracle.random_network(side, side, blocks)
+    network = Network(*files)
+    for face in (noise(side), np.zeros((side, side), np.uint8), noise(2 * side)[::2, ::2]):
+        assert network.embed(face) == pytest.approx(oracle.embed(*files, face), abs=1e-5)
+
+
+def test_the_published_network_does_too(yunet_model):
+    stem = yunet_model.with_name("face-reidentification-retail-0095")
+    files = [stem.with_suffix(suffix).read_bytes() for suffix in (".xml", ".bin")]
+    vector = Network(*files).embed(noise(128))
+    assert (vector.shape, vector.dtype) == ((256,), np.float32)
+    assert vector == pytest.approx(oracle.embed(*files, noise(128)), abs=1e-5)
+
+
+def test_threads_share_a_network():
+    network, faces = Network(XML, WEIGHTS), [noise(32, seed) for seed in range(200)]
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(network.embed, faces))
+    assert np.array_equal(together, [network.embed(face) for face in faces])
+
+
+@pytest.mark.parametrize("face", [noise(31), noise(32).astype(float), np.dstack([noise(32)] * 3)])
+def test_another_kind_of_face_is_refused(face):
+    with pytest.raises(ValueError, match="takes 32×32 uint8"):
+        Network(XML, WEIGHTS).embed(face)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        (b"", WEIGHTS),
+        (b"<net/>", WEIGHTS),
+        (XML[:-40], WEIGHTS),
+        (XML, WEIGHTS[:-2]),
+        (XML, b"\xff" * len(WEIGHTS)),
+        (XML.replace(b"f16", b"i16"), WEIGHTS),
+        (XML.replace(b"Sigmoid", b"Tanh"), WEIGHTS),
+        (XML.replace(b'dilations="1, 1"', b'dilations="2, 2"'), WEIGHTS),
+        (XML.replace(b"1,3,32,32", b"1,3,64,64"), WEIGHTS),
+        (XML.replace(b'kernel="8, 8"', b'kernel="4, 4"'), WEIGHTS),
+        oracle.random_network(side=24),
+        oracle.random_network(blocks=[(48, 1, 32)]),
+        oracle.random_network(blocks=[(1056, 1, 32)]),
+        oracle.random_network(side=16, blocks=[(32, 1, 32)] * 63),
+    ],
+)
+def test_any_other_network_is_refused(files):
+    with pytest.raises(ValueError, match="not a face network"):
+        Network(*files)
