@@ -1,6 +1,6 @@
 """What every camera offers: pictures with their times, or a fault."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +18,9 @@ class Frame:
     """Rows × columns × 3."""
     time_s: float
     """The monotonic clock for a camera; seconds from the start for a replay."""
+    faces: list[NDArray[np.float32]] = field(default_factory=list)
+    """Filled in by whoever finds them: each face's five (x, y) landmarks, the nearest first.
+    The camera sets its exposure by the first, and holds no frame back while there is one."""
 
 
 class CameraError(KioskError):

@@ -73,14 +73,16 @@ class Keypads:
     def _read(self, device: Any, buffer: KeyBuffer) -> None:
         from evdev import ecodes
 
+        heard_s = time.monotonic()
         while not self._stop.is_set():
             if not select.select([device], [], [], _POLL_S)[0]:
-                self._deliver(buffer.pause(time.monotonic()))
+                self._deliver(buffer.pause(time.monotonic() - heard_s))
                 continue
             for event in device.read():
                 name = ecodes.KEY.get(event.code)  # several names, for a few keys we don't use
                 if event.type == ecodes.EV_KEY and event.value != _KEY_REPEAT:
-                    self._deliver(buffer.key(str(name), bool(event.value), time.monotonic()))
+                    self._deliver(buffer.key(str(name), bool(event.value), event.timestamp()))
+            heard_s = time.monotonic()
 
     def _deliver(self, keyed: Keyed | None) -> None:
         if keyed:
