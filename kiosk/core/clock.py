@@ -22,6 +22,7 @@ _SAVE_EVERY_S = 600.0
 _FRESH_SYNC_S = 2200.0  # systemd-timesyncd asks at least every 2,048 s
 _LONGEST_ON_BATTERY_S = 30 * 86_400.0
 _SYNC_MARKER = Path("/run/systemd/timesync/synchronized")
+_BATTERY_CLOCK = Path("/sys/class/rtc/rtc0/since_epoch")
 
 
 class Standing(StrEnum):
@@ -50,12 +51,29 @@ class SystemTime:
         except OSError:
             return None
 
+    def battery_s(self) -> float | None:
+        """The hardware clock's own time, if there is one and it can be read."""
+        try:
+            return float(_BATTERY_CLOCK.read_text())
+        except (OSError, ValueError):
+            return None
+
+    def battery_agrees(self) -> bool:
+        """With a flat battery, systemd-timesyncd carries on from the time that it saved before
+        the power went. That looks plausible, but the hardware clock does not share it."""
+        battery_s = self.battery_s()
+        return battery_s is not None and abs(battery_s - self.wall_s()) <= _TOLERANCE_S
+
 
 class _Memory(msgspec.Struct, frozen=True):
     latest_s: float = 0.0
     boot_id: str = ""
     booted_at_s: float = 0.0  # by trusted time; a jump of the clock moves it
     synchronised_s: float | None = None
+    # The last trusted time and all the running since, and where that count stood at its last boot.
+    earliest_s: float = 0.0
+    counted_boot_id: str = ""
+    earliest_boot_s: float = 0.0
 
 
 class TrustedClock:
@@ -86,6 +104,15 @@ class TrustedClock:
             self.standing()
             return self._memory.latest_s
 
+    def earliest(self) -> datetime | None:
+        """The earliest that the local time can be: the last trusted time, and as long again as
+        the device has run since. None if no time has ever been trusted."""
+        with self._lock:
+            self.standing()
+            return (
+                datetime.fromtimestamp(self._memory.earliest_s) if self._memory.latest_s else None
+            )
+
     def standing(self) -> Standing:
         with self._lock:
             self._read_memory()
@@ -93,14 +120,16 @@ class TrustedClock:
             standing = self._judge(wall_s)
             if standing is Standing.TRUSTED and wall_s > self._memory.latest_s:
                 self._memory = replace(self._memory, latest_s=wall_s)
+            self._count_running()
             return standing
 
     def remember(self) -> None:
         """Keep what is known across a restart. Call it often: it writes seldom, and never fails."""
         with self._lock:
             self.standing()
-            due = self._memory.latest_s // _SAVE_EVERY_S != self._saved.latest_s // _SAVE_EVERY_S
-            if due or self._memory.booted_at_s != self._saved.booted_at_s:
+            memory, saved = self._memory, self._saved
+            due = memory.earliest_s // _SAVE_EVERY_S != saved.earliest_s // _SAVE_EVERY_S
+            if due or memory.booted_at_s != saved.booted_at_s:
                 with suppress(OSError):
                     self._save()
 
@@ -121,10 +150,29 @@ class TrustedClock:
             return Standing.TRUSTED
         on_battery = self._has_battery and memory.latest_s and not same_boot
         plausible = wall_s - memory.latest_s < _LONGEST_ON_BATTERY_S
-        if self._newly_synchronised(wall_s) or (on_battery and plausible):
+        if self._newly_synchronised(wall_s) or (
+            on_battery and plausible and self._system.battery_agrees()
+        ):
             self._anchor(wall_s)
             return Standing.TRUSTED
         return Standing.JUMPED if same_boot else Standing.UNCHECKED
+
+    def _count_running(self) -> None:
+        memory = self._memory
+        if not memory.latest_s:
+            return
+        if memory.boot_id == self._boot_id:
+            boot_s = memory.booted_at_s
+        elif memory.counted_boot_id == self._boot_id:
+            boot_s = memory.earliest_boot_s
+        else:
+            boot_s = max(memory.latest_s, memory.earliest_s)
+        self._memory = replace(
+            memory,
+            earliest_s=max(memory.latest_s, boot_s + self._system.uptime_s()),
+            counted_boot_id=self._boot_id,
+            earliest_boot_s=boot_s,
+        )
 
     def _newly_synchronised(self, wall_s: float) -> bool:
         # The marker stays when somebody sets the clock afterwards, so its age matters.

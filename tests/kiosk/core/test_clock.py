@@ -89,12 +89,42 @@ def test_a_battery_clock_carries_trust_over_a_plausible_restart(system, start, o
     start(battery_clock=True).confirm()
     system.reboot()
     system.wall += off_s
+    system.battery_s = system.wall_s
     assert start(battery_clock=True).trusted() is trusted
 
 
 def test_a_flat_battery_is_not_trusted(system, start):
     system.wall = 60.0
     assert not start(battery_clock=True).trusted()
+
+
+@pytest.mark.parametrize("battery", ["23\n", "", None])
+def test_the_time_saved_before_a_power_cut_is_not_taken_for_the_batterys(
+    system, start, battery, tmp_path, monkeypatch
+):
+    reading = tmp_path / "since_epoch"
+    monkeypatch.setattr("kiosk.core.clock._BATTERY_CLOCK", reading)
+    start(battery_clock=True).confirm()
+    system.reboot()
+    system.wall += 45
+    if battery is not None:
+        reading.write_text(battery)
+    assert start(battery_clock=True).standing() is Standing.UNCHECKED
+    reading.write_text(f"{system.wall:.0f}\n")
+    assert start(battery_clock=True).trusted()
+
+
+def test_the_earliest_time_counts_all_running_since_the_last_trusted_one(system, start):
+    assert start().earliest() is None
+    start().confirm()
+    for _ in range(2):
+        system.reboot()
+        system.wall -= YEAR_S
+        clock = start()
+        system.wait(10 * DAY_S - system.uptime)
+        clock.remember()
+    assert start().now() is None
+    assert start().earliest() == clock.earliest() == datetime(2030, 3, 24, 12)
 
 
 def test_a_full_disk_or_damaged_memory_does_not_stop_synchronisation(system, start, tmp_path):
