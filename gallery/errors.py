@@ -14,7 +14,7 @@ class GalleryUnwritable(GalleryError):
 
 
 class NameTaken(GalleryError):
-    """Somebody is enrolled under that name already."""
+    """Somebody is enrolled under that name, or that member ID, already."""
 
 
 class NoSuchPerson(GalleryError):

@@ -1,5 +1,6 @@
 """Weekly hours by group, and holidays. They are stored as JSON, so are part of the format."""
 
+from collections.abc import Iterable
 from datetime import date
 
 import msgspec
@@ -33,6 +34,9 @@ class Holiday(msgspec.Struct, frozen=True, order=True):
 class Calendar(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     groups: dict[str, list[Hours]] = {}
     holidays: list[Holiday] = []
+
+    def hours_of(self, groups: Iterable[str]) -> list[Hours]:
+        return [hours for group in groups for hours in self.groups.get(group, [])]
 
     def is_holiday(self, day: date) -> bool:
         return any(holiday.covers(day) for holiday in self.holidays)

@@ -32,12 +32,14 @@ class Changes:
                 del self._unwritten[kept:]
                 raise
 
-    def make(self, change: Change) -> None:
-        """Apply a change that no later restore may undo."""
+    def make(self, *changes: Change) -> None:
+        """Apply changes that no later restore may undo."""
         with self.transaction():
-            entry = Entry(new_id(), self._gallery_id(), change)
-            self._apply(entry)
-            self._unwritten.append(entry)
+            gallery_id = self._gallery_id()
+            for change in changes:
+                entry = Entry(new_id(), gallery_id, change)
+                self._apply(entry)
+                self._unwritten.append(entry)
 
     def apply(self, changes: Iterable[Change]) -> None:
         """Change a copy of the gallery, which keeps no ledger of its own."""
@@ -73,12 +75,19 @@ class Changes:
     def _apply(self, entry: Entry) -> None:
         run = self._database.run
         match entry.change:
-            case Erased(person_id):
+            case Erased(person_id, tombstone):
                 run("DELETE FROM people WHERE id = ?", person_id)
+                stone = tombstone and _json(tombstone)
+                run("INSERT OR IGNORE INTO erased VALUES (?, ?)", person_id, stone)
             case FaceErased(person_id):
                 run("DELETE FROM shots WHERE person_id = ?", person_id)
+                run("UPDATE people SET face_erased = 1 WHERE id = ?", person_id)
             case TermsSet(person_id, terms):
-                run("UPDATE people SET terms = ? WHERE id = ?", _json(terms), person_id)
+                run(
+                    "UPDATE people SET terms = ?,"
+                    " suspension_reason = iif(?, suspension_reason, NULL) WHERE id = ?",
+                    *(_json(terms), bool(terms.suspended), person_id),
+                )
             case Revoked(credential_id):
                 run("DELETE FROM credentials WHERE id = ?", credential_id)
             case CalendarSet(calendar):

@@ -18,10 +18,25 @@ class Credentials:
         self._database = database
         self._changes = changes
 
+    def salt(self) -> bytes:
+        """What new secrets are hashed with. They share it, as a PIN has to find its holder."""
+        return bytes(self._database.value("SELECT salt FROM site"))
+
+    def adopt_salt(self, salt: bytes) -> None:
+        """Hash new secrets as another door does. Each earlier one keeps the salt that it has."""
+        with self._changes.transaction():
+            self._database.run("UPDATE site SET salt = ?", salt)
+
     def digest(self, secret: str) -> bytes:
-        """Slow on purpose. One salt serves the gallery, as a PIN alone has to find its holder."""
-        salt = self._database.value("SELECT salt FROM site")
-        return hashlib.scrypt(secret.encode(), salt=salt, n=2**14, r=8, p=1, dklen=32)
+        """The hash under which the secret is held, or else would be. Slow on purpose."""
+        salt = self.salt()
+        digest = _hash(secret, salt)
+        if not self.holder(digest):
+            sql = "SELECT DISTINCT salt FROM credentials WHERE salt != ?"
+            for (other_salt,) in self._database.run(sql, salt):
+                if self.holder(other := _hash(secret, other_salt)):
+                    return other
+        return digest
 
     def holder(self, digest: bytes) -> tuple[str, CredentialKind] | None:
         """The ID of the person whose secret this is, and its kind."""
@@ -31,6 +46,15 @@ class Credentials:
             digest,
         )
         return rows[0] if rows else None
+
+    def holders(self) -> dict[bytes, tuple[str, CredentialKind]]:
+        rows = self._database.run("SELECT digest, person_id, kind FROM credentials")
+        return {digest: (person_id, kind) for digest, person_id, kind in rows}
+
+    def any_format_1_cards(self) -> bool:
+        """Those were hashed exactly as typed, leading zeros included."""
+        sql = "SELECT 1 FROM credentials WHERE format = 1 AND kind = 'card' LIMIT 1"
+        return bool(self._database.value(sql))
 
     def count(self, kind: CredentialKind) -> int:
         return int(self._database.value("SELECT count(*) FROM credentials WHERE kind = ?", kind))
@@ -44,8 +68,8 @@ class Credentials:
             if self.holder(digest):
                 raise GalleryError("That number is already in use as a PIN or card.")
             self._database.run(
-                f"INSERT INTO credentials VALUES (?, ?, ?, ?, ?, {SPACER}, ?)",
-                *(new_id(), person_id, kind, _bucket(digest), time.time(), digest),
+                f"INSERT INTO credentials VALUES (?, ?, ?, ?, ?, {SPACER}, ?, ?, 2)",
+                *(new_id(), person_id, kind, _bucket(digest), time.time(), digest, self.salt()),
             )
 
     def revoke(self, person_id: str, kind: CredentialKind) -> int:
@@ -56,6 +80,16 @@ class Credentials:
             for (credential_id,) in rows:
                 self._changes.make(Revoked(credential_id))
         return len(rows)
+
+    def revoke_one(self, digest: bytes) -> None:
+        sql = "SELECT id FROM credentials WHERE digest_bucket = ? AND digest = ?"
+        with self._changes.transaction():
+            rows = self._database.run(sql, _bucket(digest), digest)
+            self._changes.make(*(Revoked(credential_id) for (credential_id,) in rows))
+
+
+def _hash(secret: str, salt: bytes) -> bytes:
+    return hashlib.scrypt(secret.encode(), salt=salt, n=2**14, r=8, p=1, dklen=32)
 
 
 def _bucket(digest: bytes) -> int:

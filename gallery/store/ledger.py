@@ -4,6 +4,7 @@ The ledger holds random IDs and rules, never a name or a secret. One JSON object
 """
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,10 +14,12 @@ import msgspec
 from gallery.errors import GalleryUnwritable
 from gallery.store.calendar import Calendar
 from gallery.store.records import Terms
+from gallery.store.tombstones import Tombstone
 
 
 class Erased(msgspec.Struct, tag="erased"):
     person_id: str
+    tombstone: Tombstone | None = None
 
 
 class FaceErased(msgspec.Struct, tag="face_erased"):
@@ -65,4 +68,5 @@ def read(path: Path) -> Iterator[Entry]:
     """Every whole entry, oldest first."""
     for line in path.read_bytes().splitlines() if path.exists() else []:
         with suppress(msgspec.DecodeError, UnicodeDecodeError):
+            line = re.sub(rb'"group":("(?:[^"\\]|\\.)*")', rb'"groups":[\1]', line)  # format 1
             yield msgspec.json.decode(line, type=Entry)

@@ -6,6 +6,7 @@ import zlib
 from gallery.errors import GalleryError
 
 MAX_NAME_LENGTH = 200
+MAX_MEMBER_ID_LENGTH = 100
 
 
 def clean_text(text: str, what: str, max_length: int) -> str:
@@ -28,9 +29,23 @@ def clean_name(name: str) -> str:
     return clean_text(name, "name", MAX_NAME_LENGTH)
 
 
+def clean_member_id(member_id: str) -> str:
+    return clean_text(member_id, "member ID", MAX_MEMBER_ID_LENGTH)
+
+
 def name_key(name: str) -> str:
     """Equal for clean names that differ only in capitals or character width."""
     return unicodedata.normalize("NFKC", name).casefold()
+
+
+def member_key(member_id: str) -> str:
+    """Like `name_key`, and a number is the same without the zeros that spreadsheets drop."""
+    key = name_key(member_id)
+    return key.lstrip("0") or "0" if key.isdecimal() else key
+
+
+def member_bucket(member_id: str) -> int:
+    return name_bucket(member_key(member_id))
 
 
 def name_bucket(name: str) -> int:

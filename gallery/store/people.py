@@ -7,15 +7,25 @@ import msgspec
 from gallery.database import Database
 from gallery.errors import NoSuchPerson
 from gallery.store.calendar import Calendar
-from gallery.store.names import clean_name, name_bucket, name_key
+from gallery.store.names import (
+    clean_member_id,
+    clean_name,
+    member_bucket,
+    member_key,
+    name_bucket,
+    name_key,
+)
 from gallery.store.records import Consent, Person, Terms
+from gallery.store.tombstones import Tombstone, Tombstones
 
 _PEOPLE = """
 SELECT terms, pending, id, name, enrolled_at, last_seen,
-    (SELECT count(*) FROM shots WHERE person_id = people.id AND pending = 0),
+    (SELECT count(*) FROM shots WHERE person_id = people.id AND pending = 0 AND learnt = 0),
     (SELECT count(*) FROM shots WHERE person_id = people.id AND pending = 1),
     (SELECT count(*) FROM credentials WHERE person_id = people.id AND kind = 'pin'),
-    (SELECT count(*) FROM credentials WHERE person_id = people.id AND kind = 'card')
+    (SELECT count(*) FROM credentials WHERE person_id = people.id AND kind = 'card'),
+    (SELECT count(*) FROM shots WHERE person_id = people.id AND pending = 0 AND learnt = 1),
+    member_id, suspension_reason, listed
 FROM people
 """
 _decode_terms = msgspec.json.Decoder(Terms).decode
@@ -40,6 +50,29 @@ class PeopleTables:
         name = clean_name(name)
         bucket = self._select("WHERE name_bucket = ?", name_bucket(name))
         return next((each for each in bucket if name_key(each.name) == name_key(name)), None)
+
+    def find_member(self, member_id: str) -> Person | None:
+        member_id = clean_member_id(member_id)
+        bucket = self._select("WHERE member_bucket = ?", member_bucket(member_id))
+        key = member_key(member_id)
+        return next((each for each in bucket if member_key(each.member_id or "") == key), None)
+
+    def versions(self) -> dict[str, int]:
+        """By ID, a number that differs after any change but an entry or a learnt shot."""
+        return dict(self.database.run("SELECT person_id, version FROM versions"))
+
+    def erased_ids(self) -> set[str]:
+        return {row[0] for row in self.database.run("SELECT person_id FROM erased")}
+
+    def faces_erased(self) -> set[str]:
+        """The people whose face was erased, and has not been enrolled again."""
+        sql = "SELECT id FROM people WHERE face_erased AND id NOT IN (SELECT person_id FROM shots)"
+        return {row[0] for row in self.database.run(sql)}
+
+    def tombstones(self) -> Tombstones:
+        """Everyone who was ever erased by hand, even if they have been enrolled again since."""
+        rows = self.database.run("SELECT tombstone FROM erased WHERE tombstone IS NOT NULL")
+        return Tombstones(msgspec.json.decode(row[0], type=Tombstone) for row in rows)
 
     def require(self, name: str) -> Person:
         """Like `find`, but an unknown name is an error that suggests close ones."""

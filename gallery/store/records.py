@@ -2,13 +2,14 @@
 
 import time as clock
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from gallery.store.names import clean_text
 
 MAX_CONSENT_LENGTH = 20_000
+MAX_REASON_LENGTH = 500
 
 # either: the face, or a PIN or card. both: the face and a PIN or card.
 # still: as both, but the head need not turn.
@@ -28,6 +29,10 @@ def clean_consent(text: str) -> str:
     return clean_text(text, "consent text", MAX_CONSENT_LENGTH)
 
 
+def clean_reason(text: str) -> str:
+    return clean_text(text, "reason", MAX_REASON_LENGTH)
+
+
 class Terms(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """When and how a person may enter. Both dates are local and inclusive.
 
@@ -35,14 +40,16 @@ class Terms(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     """
 
     suspended: Literal["suspended", "inactive"] | None = None
+    suspended_by_list: bool = False  # by the member list, which may therefore lift it
     valid_from: date | None = None
     valid_until: date | None = None
-    group: str | None = None
+    groups: tuple[str, ...] = ()  # the hours of any one will do; none means at any hour
+    doors: tuple[str, ...] = ()  # none means every door
     entry: EntryRule | None = None  # None follows the site's setting
 
     @property
     def has_time_limits(self) -> bool:
-        return bool(self.valid_from or self.valid_until or self.group)
+        return bool(self.valid_from or self.valid_until or self.groups)
 
 
 class Person(msgspec.Struct, frozen=True):
@@ -52,10 +59,29 @@ class Person(msgspec.Struct, frozen=True):
     name: str
     enrolled_at: float
     last_seen: str | None  # ISO date of their last entry
-    shots: int
+    shots: int  # enrolled and approved
     pending_shots: int
     pins: int
     cards: int
+    learnt_shots: int = 0
+    member_id: str | None = None
+    suspension_reason: str | None = None
+    listed: str | None = None  # what the member list last gave them, in its own notation
+
+
+class NewPerson(msgspec.Struct, frozen=True):
+    name: str
+    member_id: str | None = None
+    terms: Terms = Terms()
+    suspension_reason: str | None = None
+    listed: str | None = None  # what the member list last gave them, in its own notation
+
+
+class ShotIds(NamedTuple):
+    """One person's approved shots, oldest first."""
+
+    enrolled: tuple[int, ...]
+    learnt: tuple[int, ...]
 
 
 class PackedShot(msgspec.Struct, frozen=True):

@@ -75,10 +75,61 @@ CREATE INDEX credentials_by_digest ON credentials (digest_bucket);
 CREATE TABLE applied_changes (id TEXT PRIMARY KEY) WITHOUT ROWID
 """
 
+_FORMAT_2 = """
+ALTER TABLE people ADD COLUMN member_bucket INTEGER;
+ALTER TABLE people ADD COLUMN member_id TEXT;
+ALTER TABLE people ADD COLUMN suspension_reason TEXT;
+ALTER TABLE people ADD COLUMN listed TEXT;
+ALTER TABLE people ADD COLUMN face_erased INTEGER;
+CREATE INDEX people_by_member_id ON people (member_bucket);
+UPDATE people SET terms = json_set(
+    json_remove(terms, '$.group'), '$.groups', json_array(json_extract(terms, '$.group'))
+) WHERE json_extract(terms, '$.group') IS NOT NULL;
+
+ALTER TABLE shots ADD COLUMN learnt INTEGER NOT NULL DEFAULT 0;
+DROP INDEX shots_by_person;
+CREATE INDEX shots_by_person ON shots (person_id, pending, learnt);
+
+ALTER TABLE credentials ADD COLUMN salt BLOB;
+ALTER TABLE credentials ADD COLUMN format INTEGER NOT NULL DEFAULT 1;
+UPDATE credentials SET salt = (SELECT salt FROM site);
+CREATE INDEX credentials_by_salt ON credentials (salt);
+
+CREATE TABLE erased (person_id TEXT PRIMARY KEY, tombstone TEXT) WITHOUT ROWID;
+
+CREATE TABLE versions (
+    person_id TEXT PRIMARY KEY REFERENCES people ON DELETE CASCADE,
+    version INTEGER NOT NULL
+) WITHOUT ROWID;
+INSERT INTO versions SELECT id, random() FROM people
+"""
+
+
+def _new_version(table: str, event: str, person_id: str, when: str = "1") -> str:
+    return (
+        f"CREATE TRIGGER {table}_{event.split()[0].lower()} AFTER {event} ON {table} WHEN {when}"
+        f" BEGIN UPDATE versions SET version = random() WHERE person_id = {person_id}; END"
+    )
+
+
+_VERSIONING = (
+    "CREATE TRIGGER people_insert AFTER INSERT ON people"
+    " BEGIN INSERT INTO versions VALUES (new.id, random()); END",
+    _new_version(
+        "people", "UPDATE OF pending, terms, name, member_id, suspension_reason, listed", "new.id"
+    ),
+    _new_version("consents", "INSERT", "new.person_id"),
+    _new_version("credentials", "INSERT", "new.person_id"),
+    _new_version("credentials", "DELETE", "old.person_id"),
+    _new_version("shots", "INSERT", "new.person_id", "NOT new.learnt"),
+    _new_version("shots", "UPDATE OF pending", "new.person_id"),
+    _new_version("shots", "DELETE", "old.person_id", "NOT old.learnt"),
+)
+
 
 class GalleryFile(Database):
     APPLICATION_ID = int.from_bytes(b"SFKG")
-    MIGRATIONS = (_FORMAT_1.split(";"),)
+    MIGRATIONS = (_FORMAT_1.split(";"), (*_FORMAT_2.split(";"), *_VERSIONING))
     PAGE_SIZE = PAGE_SIZE
 
     def error(self, trouble: Trouble, cause: object = None) -> Exception:

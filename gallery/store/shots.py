@@ -1,15 +1,14 @@
 """The half of the store that holds shots and their cached templates."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
-from operator import itemgetter
 
 from gallery.database import Database
 from gallery.errors import GalleryUnwritable, NoSuchPerson
 from gallery.store.activity import TODAY
-from gallery.store.records import PackedShot
+from gallery.store.records import PackedShot, ShotIds
 from gallery.store.schema import SPACER
 
 # Reading in batches keeps memory flat and lets writers in between.
@@ -19,16 +18,20 @@ _BATCH = 256
 class ShotTables:
     database: Database
 
-    def shot_ids(self) -> dict[str, tuple[int, ...]]:
+    def shot_ids(self) -> dict[str, ShotIds]:
         """The approved shots of everyone who has any. A shot's ID is never used again."""
-        sql = "SELECT person_id, id FROM shots WHERE NOT pending ORDER BY person_id, pending, id"
-        by_person = groupby(self.database.run(sql), itemgetter(0))
-        return {person_id: tuple(row[1] for row in rows) for person_id, rows in by_person}
+        found: defaultdict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
+        sql = "SELECT person_id, learnt, id FROM shots WHERE NOT pending"
+        for person_id, learnt, shot_id in self.database.run(
+            f"{sql} ORDER BY person_id, pending, learnt, id"
+        ):
+            found[person_id][bool(learnt)].append(shot_id)
+        return {each: ShotIds(tuple(ids[0]), tuple(ids[1])) for each, ids in found.items()}
 
-    def shots_of(self, person_id: str, *, pending: bool = False) -> list[int]:
-        """The IDs of a person's approved shots, or of those that await approval, oldest first."""
-        sql = "SELECT id FROM shots WHERE person_id = ? AND pending = ? ORDER BY id"
-        return [row[0] for row in self.database.run(sql, person_id, pending)]
+    def shots_of(self, person_id: str, *, pending: bool = False, learnt: bool = False) -> list[int]:
+        """The IDs of a person's enrolled shots, or pending ones, or learnt ones, oldest first."""
+        sql = "SELECT id FROM shots WHERE person_id = ? AND pending = ? AND learnt = ? ORDER BY id"
+        return [row[0] for row in self.database.run(sql, person_id, pending, learnt)]
 
     def packed_shot(self, shot_id: int) -> PackedShot:
         rows = self.database.run("SELECT jpeg, landmarks FROM shots WHERE id = ?", shot_id)
@@ -41,7 +44,9 @@ class ShotTables:
     ) -> Iterator[tuple[int, bytes]]:
         """The templates cached under `key`, for these shots or for all approved ones."""
         if shot_ids is None:
-            shot_ids = (shot_id for ids in self.shot_ids().values() for shot_id in ids)
+            shot_ids = (
+                row[0] for row in self.database.run("SELECT id FROM shots WHERE NOT pending")
+            )
         wanted = sorted(shot_ids)
         for start in range(0, len(wanted), _BATCH):
             yield from self.database.run(
@@ -74,13 +79,14 @@ class ShotTables:
         templates: Sequence[bytes],
         key: str,
         pending: bool,
+        learnt: bool = False,
     ) -> None:
         if templates and (len(templates) != len(shots) or not key):
             raise ValueError("templates need a key, and one shot each")
         for index, shot in enumerate(shots):
             self.database.run(
-                f"INSERT INTO shots VALUES (NULL, ?, ?, {TODAY}, {SPACER}, ?, ?)",
-                *(person_id, pending, shot.landmarks, shot.jpeg),
+                f"INSERT INTO shots VALUES (NULL, ?, ?, {TODAY}, {SPACER}, ?, ?, ?)",
+                *(person_id, pending, shot.landmarks, shot.jpeg, learnt),
             )
             if templates:
                 shot_id = self.database.value("SELECT last_insert_rowid()")

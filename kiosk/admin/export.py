@@ -57,13 +57,17 @@ def _write(site: Site, store: Store, person: Person, out: BinaryIO) -> None:
 
 
 def _shot_files(store: Store, person: Person) -> Iterator[tuple[str, int]]:
-    for prefix, pending in (("", False), ("unapproved-", True)):
-        for number, shot_id in enumerate(store.shots_of(person.id, pending=pending), 1):
+    for prefix, shot_ids in (
+        ("", store.shots_of(person.id)),
+        ("unapproved-", store.shots_of(person.id, pending=True)),
+        ("learnt-", store.shots_of(person.id, learnt=True)),
+    ):
+        for number, shot_id in enumerate(shot_ids, 1):
             yield f"shots/{prefix}{number}.jpg", shot_id
 
 
 def _facts(site: Site, store: Store, person: Person) -> dict[str, object]:
-    spans = store.calendar().groups.get(person.terms.group or "")
+    spans = store.calendar().hours_of(person.terms.groups)
     return {
         **summarise(person, site.settings.access, date.today()),
         "hours": format_hours(spans) if spans else None,

@@ -27,7 +27,7 @@ def test_a_person_comes_back_with_consent_and_shot(store):
     with Store(store.path) as again:
         assert again.people() == [person]
         assert again.consents(person.id) == [CONSENT]
-        loaded = load_shot(again, *again.shot_ids()[person.id])
+        loaded = load_shot(again, *again.shot_ids()[person.id].enrolled)
     assert np.abs(loaded.crop.astype(int) - shot.crop).mean() < 1
     assert np.array_equal(loaded.landmarks, shot.landmarks)
 
@@ -94,9 +94,9 @@ def test_renaming_may_change_capitals_but_not_take_a_name(store):
 
 def test_replaced_shots_get_new_ids_and_lose_their_templates(store):
     person = enrol_noise(store, "Ada")
-    old_ids = store.shot_ids()[person.id]
+    old_ids = store.shot_ids()[person.id].enrolled
     store.add_shots(person.id, CONSENT, [NEW_SHOT], replace=True)
-    (new_id,) = store.shot_ids()[person.id]
+    (new_id,) = store.shot_ids()[person.id].enrolled
     assert new_id not in old_ids
     assert list(store.cached_templates("k", old_ids)) == []
     assert len(store.consents(person.id)) == 2
@@ -107,7 +107,7 @@ def test_a_pending_person_counts_only_once_approved(store):
     assert store.shot_ids() == {}
     assert list(store.cached_templates("k")) == []
     store.approve(person.id)
-    assert len(store.shot_ids()[person.id]) == 2
+    assert len(store.shot_ids()[person.id].enrolled) == 2
     assert not store.person(person.id).pending
 
 
@@ -117,7 +117,7 @@ def test_pending_shots_displace_nothing_until_approved(store):
     store.add_shots(person.id, CONSENT, [NEW_SHOT], pending=True, replace=True)
     assert store.shot_ids() == before
     store.approve(person.id, replace=True)
-    assert [store.packed_shot(each) for each in store.shot_ids()[person.id]] == [NEW_SHOT]
+    assert [store.packed_shot(each) for each in store.shot_ids()[person.id].enrolled] == [NEW_SHOT]
 
 
 def test_rejecting_erases_only_what_was_pending(store):
@@ -130,7 +130,7 @@ def test_rejecting_erases_only_what_was_pending(store):
 
 def test_templates_under_a_new_key_replace_the_old(store):
     person = enrol_noise(store, "Ada")
-    first, second = store.shot_ids()[person.id]
+    first, second = store.shot_ids()[person.id].enrolled
     store.cache_templates("new", [(first, b"rebuilt"), (999, b"of an erased shot")])
     assert list(store.cached_templates("new", [first, second, 999])) == [(first, b"rebuilt")]
     assert list(store.cached_templates("k")) == [(second, noise("Ada template 1"))]

@@ -1,0 +1,36 @@
+"""Erasing people, or only their faces."""
+
+from collections.abc import Callable, Sequence
+
+from gallery.store import Store
+from gallery.store.copies import set_aside_copies
+from kiosk.admin.audit import record_change
+from kiosk.core.site import Site
+from kiosk.core.text import listed
+from kiosk.log.event import Kind
+
+
+def erase(
+    site: Site, names: Sequence[str], confirm: Callable[[str], None], *, face_only: bool = False
+) -> str:
+    """Returns what was erased, in words. `confirm` is given a question, and raises to say no."""
+    with Store(site.gallery_path) as store:
+        found = (store.find(n) or store.find_set_aside(n) or store.require(n) for n in names)
+        people = {person.id: person.name for person in found}
+        whom = ("the face of " if face_only else "") + listed(list(people.values()))
+        confirm(f"Erase {whom} for good?")
+        copies = set_aside_copies(site.gallery_path)
+        with store.transaction():
+            for person_id in people:
+                if face_only:
+                    store.erase_face(person_id)
+                else:
+                    store.erase(person_id, by_hand=True)
+    if face_only:
+        record_change(site, Kind.SHOTS_CHANGED, *people, detail="all shots erased")
+    else:
+        record_change(site, Kind.ERASED, *people)
+    for copy in copies:
+        if not copy.exists():
+            site.warn(f"{copy} has been deleted: nobody could be erased from an unreadable file.")
+    return whom
