@@ -62,7 +62,7 @@ def with_six_shots_each(state: Path) -> None:
     from gallery.templates.describing import TEMPLATE_KEY
 
     with Store(state / "gallery.db") as store, store.transaction():
-        for person_id, (shot_id, *_) in store.shot_ids().items():
+        for person_id, ((shot_id, *_), _) in store.shot_ids().items():
             ((_, template),) = store.cached_templates(TEMPLATE_KEY, [shot_id])
             store.add_shots(
                 person_id,

@@ -97,7 +97,7 @@ class Templates:
 
     def sync(self, store: Store) -> None:
         """Catches up with the store, rebuilding any template that is missing or damaged."""
-        wanted = store.shot_ids()
+        wanted = {each: ids.enrolled + ids.learnt for each, ids in store.shot_ids().items()}
         for person_id in self._members.keys() - wanted.keys():
             self.drop(person_id)
         changed = (

@@ -51,7 +51,7 @@ def groups(site: Site, name: str | None = None) -> list[Group]:
         calendar, people = store.calendar(), store.people()
     names = sorted(calendar.groups) if name is None else [require_group(calendar, name)]
     return [
-        Group(group, calendar.groups[group], [p.name for p in people if p.terms.group == group])
+        Group(group, calendar.groups[group], [p.name for p in people if group in p.terms.groups])
         for group in names
     ]
 
@@ -72,7 +72,7 @@ def delete_group(site: Site, name: str) -> str:
     with Store(site.gallery_path) as store, store.transaction():
         calendar = store.calendar()
         group = require_group(calendar, name)
-        if members := [person.name for person in store.people() if person.terms.group == group]:
+        if members := [person.name for person in store.people() if group in person.terms.groups]:
             raise KioskError(
                 f"{group} still has {listed(members)}. Move them with `kiosk access NAME --group`."
             )

@@ -1,6 +1,6 @@
-"""Looking people up, changing their access, renaming and erasing them."""
+"""Looking people up, changing their access and renaming them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from gallery.store import Store
 from gallery.store.calendar import Hours
-from gallery.store.copies import set_aside_copies
 from gallery.store.records import Consent, Person, Terms
 from kiosk.admin.audit import record_change
 from kiosk.admin.hours import require_group
@@ -17,7 +16,6 @@ from kiosk.core.clock import TrustedClock
 from kiosk.core.errors import KioskError
 from kiosk.core.notation import parse_date
 from kiosk.core.site import Site
-from kiosk.core.text import listed
 from kiosk.log.event import Kind
 
 
@@ -45,7 +43,7 @@ def details(site: Site, names: Sequence[str]) -> list[Details]:
         return [
             Details(
                 summarise(person, site.settings.access, date.today()),
-                store.calendar().groups.get(person.terms.group or "", []),
+                store.calendar().hours_of(person.terms.groups),
                 store.consents(person.id)[-1],
             )
             for person in _require_all(store, names)
@@ -73,9 +71,11 @@ def resume(site: Site, names: Sequence[str]) -> Changed:
 def set_access(site: Site, names: Sequence[str], **typed: str) -> Changed:
     """`typed` holds any of valid_from, valid_until, group and entry, as a person writes them."""
     with Store(site.gallery_path) as store:
-        fields = {field: _read(store, field, text) for field, text in typed.items()}
-        result = _change_terms(store, names, **fields)
+        fields: dict[str, Any] = {field: _read(store, field, text) for field, text in typed.items()}
         detail = ", ".join(_in_words(field, value) for field, value in fields.items())
+        if "group" in fields:
+            fields["groups"] = tuple(filter(None, [fields.pop("group")]))
+        result = _change_terms(store, names, **fields)
         _record(site, Kind.ACCESS_CHANGED, result, detail)
         warn_if_shut_out(site, store, names)
     return result
@@ -89,29 +89,6 @@ def rename(site: Site, name: str, new_name: str) -> tuple[Person, Person]:
         renamed = store.require(new_name)
     record_change(site, Kind.RENAMED, person.id)
     return person, renamed
-
-
-def erase(
-    site: Site, names: Sequence[str], confirm: Callable[[str], None], *, face_only: bool = False
-) -> str:
-    """Returns what was erased, in words. `confirm` is given a question, and raises to say no."""
-    with Store(site.gallery_path) as store:
-        found = (store.find(n) or store.find_set_aside(n) or store.require(n) for n in names)
-        people = {person.id: person.name for person in found}
-        whom = ("the face of " if face_only else "") + listed(list(people.values()))
-        confirm(f"Erase {whom} for good?")
-        copies = set_aside_copies(site.gallery_path)
-        with store.transaction():
-            for person_id in people:
-                (store.erase_face if face_only else store.erase)(person_id)
-    if face_only:
-        record_change(site, Kind.SHOTS_CHANGED, *people, detail="all shots erased")
-    else:
-        record_change(site, Kind.ERASED, *people)
-    for copy in copies:
-        if not copy.exists():
-            site.warn(f"{copy} has been deleted: nobody could be erased from an unreadable file.")
-    return whom
 
 
 def warn_if_shut_out(site: Site, store: Store, names: Sequence[str]) -> None:

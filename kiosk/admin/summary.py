@@ -37,7 +37,7 @@ def summarise(person: Person, settings: AccessSettings, today: date) -> Summary:
         "pending_shots": person.pending_shots,
         "pin": bool(person.pins),
         "cards": person.cards,
-        "group": terms.group,
+        "group": ", ".join(terms.groups) or None,
         "valid_from": terms.valid_from.isoformat() if terms.valid_from else None,
         "valid_until": terms.valid_until.isoformat() if terms.valid_until else None,
         "last_seen": person.last_seen,

@@ -29,9 +29,9 @@ def date_refusal(terms: Terms, today: date) -> Reason | None:
 
 
 def _hours_refusal(terms: Terms, calendar: Calendar, now: datetime) -> Reason | None:
-    if terms.group is None:
+    if not terms.groups:
         return None
-    spans = calendar.groups.get(terms.group, [])
+    spans = calendar.hours_of(terms.groups)
     if _is_open(spans, calendar, now):
         return None
     return Reason.HOLIDAY if _is_open(spans, Calendar(), now) else Reason.OUTSIDE_HOURS

@@ -8,7 +8,7 @@ import click
 
 from gallery.store.calendar import Hours
 from gallery.store.records import Consent
-from kiosk.admin import people
+from kiosk.admin import erasure, people
 from kiosk.admin.summary import Summary, local_iso, ways_in
 from kiosk.cli.options import names_argument, pass_site, yes_option
 from kiosk.cli.terminal import confirm, say
@@ -128,7 +128,7 @@ def remove_command(site: Site, /, names: tuple[str, ...], face_only: bool, yes: 
 
     To shut someone out for a while, use `kiosk suspend`.
     """
-    whom = people.erase(site, names, partial(confirm, yes), face_only=face_only)
+    whom = erasure.erase(site, names, partial(confirm, yes), face_only=face_only)
     say(f"Erased {whom} from this device. Backups made earlier still hold a copy.")
 
 

@@ -32,15 +32,15 @@ def test_both_dates_are_included(now, reason):
 
 def test_an_untrusted_clock_refuses_only_people_with_time_limits():
     assert why(None) is None
-    for limit in ({"group": "g"}, {"valid_from": date.min}, {"valid_until": date.max}):
+    for limit in ({"groups": ("g",)}, {"valid_from": date.min}, {"valid_until": date.max}):
         assert why(None, **limit) == "clock_untrusted"
 
 
 def test_standing_comes_before_time():
     assert why(None, pending=True) == "not_approved"
-    assert why(None, suspended="suspended", group="g") == "suspended"
+    assert why(None, suspended="suspended", groups=("g",)) == "suspended"
     assert why(None, suspended="inactive") == "inactive"
-    assert why("2030-03-04 12:00", group="deleted") == "outside_hours"
+    assert why("2030-03-04 12:00", groups=("deleted",)) == "outside_hours"
 
 
 @pytest.mark.parametrize(
@@ -55,15 +55,15 @@ def test_standing_comes_before_time():
     ],
 )
 def test_an_overnight_span_belongs_to_the_day_it_starts(now, reason):
-    assert why(now, "sun 22:00-02:00", group="g") == reason
+    assert why(now, "sun 22:00-02:00", groups=("g",)) == reason
 
 
 def test_holidays_shut_groups_without_holiday_hours():
     tuesday = [parse_holiday("2030-03-05", yearly=False)]
-    assert why("2030-03-05 01:00", "daily 22:00-02:00", tuesday, group="g") is None
-    assert why("2030-03-05 23:00", "daily 22:00-02:00", tuesday, group="g") == "holiday"
-    assert why("2030-03-06 01:00", "daily 22:00-02:00", tuesday, group="g") == "holiday"
-    assert why("2030-03-05 11:00", "holiday 10:00-12:00", tuesday, group="g") is None
+    assert why("2030-03-05 01:00", "daily 22:00-02:00", tuesday, groups=("g",)) is None
+    assert why("2030-03-05 23:00", "daily 22:00-02:00", tuesday, groups=("g",)) == "holiday"
+    assert why("2030-03-06 01:00", "daily 22:00-02:00", tuesday, groups=("g",)) == "holiday"
+    assert why("2030-03-05 11:00", "holiday 10:00-12:00", tuesday, groups=("g",)) is None
     assert why("2030-03-05 11:00", holidays=tuesday) is None
 
 
@@ -83,7 +83,7 @@ def test_hours_follow_the_wall_clock_through_daylight_saving(zone, saturday, fir
     admitted = [
         moment.hour
         for moment in moments
-        if not why(datetime.fromtimestamp(moment.timestamp()), "sat 22:00-06:00", group="g")
+        if not why(datetime.fromtimestamp(moment.timestamp()), "sat 22:00-06:00", groups=("g",))
     ]
     assert (admitted[0], len(admitted)) == (first_utc, hours)
 

@@ -110,8 +110,8 @@ def test_access_changes_only_what_is_named(store):
     kiosk("group", "Staff", "mon-fri", "9-17")
     kiosk("access", "Ada Lee", "Bo Chan", "--group", "staff", "--until", "2999-1-31")
     warnings = kiosk("access", "Ada Lee", "--until", "none", "--entry", "still").stderr
-    assert store.require("Ada Lee").terms == Terms(group="Staff", entry="still")
-    assert store.require("Bo Chan").terms == Terms(group="Staff", valid_until=date(2999, 1, 31))
+    assert store.require("Ada Lee").terms == Terms(groups=("Staff",), entry="still")
+    assert store.require("Bo Chan").terms == Terms(groups=("Staff",), valid_until=date(2999, 1, 31))
     assert "until they have a PIN or card" in warnings
 
 
