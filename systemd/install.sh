@@ -59,7 +59,7 @@ build_release() {
     local pins=("numpy==$numpy_version")
     [[ $numpy_version != 1.* ]] || pins+=("opencv-python-headless<4.12")
     "$release/bin/pip" install --quiet --no-cache-dir --prefer-binary \
-        "$release/source[demo,keypad,plots]" "${pins[@]}"
+        "$release/source[alerts,demo,keypad,link,plots]" "${pins[@]}"
     mv "$release/source/docs" "$release/docs"
     rm -r "$release/source"
     "$release/bin/python" -I -c 'import kiosk.daemon.service'
@@ -74,6 +74,9 @@ prepare_account() {
     done
     install -d -m 0700 -o "$NAME" -g "$NAME" "$STATE"
     [[ -e $SETTINGS ]] || install -D -m 0644 "$SOURCE/systemd/settings.yaml" "$SETTINGS"
+    # They may hold passwords.
+    chgrp "$NAME" "$SETTINGS"
+    chmod 0640 "$SETTINGS"
 }
 
 # Stopping first lets the release that drove the pins be the one that relocks them.

@@ -31,6 +31,7 @@ pins:
 #  chip: pinctrl-rp1  # example; a Pi's own chip is found without it
 
 door:
+#  name: main
 #  unlock_s: 5
 #  held_open_s: 30
 #  forced_open_alarm: on  # off if people leave by the handle, without the exit button
@@ -56,3 +57,22 @@ privacy:
 log:
 #  keep_days: 365
 #  max_events: 1000000
+
+## Alarms and faults on your phone. Try it with:  sudo kiosk test-alert
+#alerts: ntfys://a-long-topic-that-nobody-can-guess  # example
+
+## An MQTT broker, for several doors or for Home Assistant.
+link:
+#  broker: mqtts://broker.local  # example; mqtt:// without TLS
+#  username: kiosk  # example
+#  password: 'in single quotes'  # example
+#  ca_file: /etc/stringface-kiosk/broker-ca.crt  # example
+#  cut_off_s: 20
+
+## Whoever can use the broker sees what is published, and can give the commands that are on.
+home_assistant:
+#  discovery: off
+#  prefix: homeassistant
+#  names: off
+#  unlock: off
+#  lockdown: off

@@ -156,3 +156,46 @@ class Reason(StrEnum):
         "`kiosk log --set-aside` keeps the damaged file and starts a new one.",
     )
     LOG_TOO_NEW = "log_too_new", "the log was written by a newer release", "Upgrade the kiosk."
+    BROKER_UNREACHABLE = (
+        "broker_unreachable",
+        "the broker cannot be reached",
+        "Check the network and the `link` settings; `kiosk log` gives the cause.",
+    )
+    LINK_LOST = (
+        "link_lost",
+        "cut off from the main door",
+        "Changes wait until it is back, suspensions too. See `kiosk doors`.",
+    )
+    DOOR_SILENT = (
+        "door_silent",
+        "a paired door is cut off",
+        "It has not had the latest changes. See `kiosk doors`.",
+    )
+    LINK_STOPPED = (
+        "link_stopped",
+        "the link to other doors and alerts has stopped",
+        "See why with `journalctl -u stringface-kiosk`.",
+    )
+    ALERTS_FAILING = "alerts_failing", "alerts are not getting through", "Try `kiosk test-alert`."
+
+    # Conflicts between doors
+    CHANGED_TWICE = (
+        "changed_twice",
+        "changed differently at two doors",
+        "Check it with `kiosk list` or `kiosk group`; `kiosk resume` anyone it suspended.",
+    )
+    ENROLLED_TWICE = (
+        "enrolled_twice",
+        "enrolled at two doors",
+        "One entry is suspended; `kiosk remove` it, or rename and resume it.",
+    )
+    NUMBER_SHARED = (
+        "number_shared",
+        "one PIN or card given to two people",
+        "It has been withdrawn from both; give each another.",
+    )
+    NOT_IN_BACKUP = (
+        "not_in_backup",
+        "enrolled since the backup that was restored",
+        "Another door still had them; let them in again with `kiosk resume`.",
+    )

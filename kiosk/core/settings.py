@@ -1,7 +1,9 @@
 """Every setting, with its default and its limits."""
 
 import shlex
+from contextlib import suppress
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct, field
 
@@ -93,6 +95,7 @@ class PinSettings(Section, frozen=True):
 
 
 class DoorSettings(Section, frozen=True):
+    name: str = "main"
     unlock_s: Annotated[float, Meta(ge=0.1, le=120)] = 5.0
     held_open_s: Annotated[float, Meta(ge=1, le=86400)] = 30.0
     press_to_scan: bool = False
@@ -101,10 +104,49 @@ class DoorSettings(Section, frozen=True):
     alarm_command: str | None = None
 
     def __post_init__(self) -> None:
+        if not (0 < len(self.name.strip()) <= 40 and self.name.isprintable()):
+            raise ValueError("door.name needs 1 to 40 characters, on one line")
         try:
             shlex.split(self.alarm_command or "")
         except ValueError as error:
             raise ValueError(f"alarm_command cannot be split into words: {error}") from error
+
+
+class LinkSettings(Section, frozen=True):
+    broker: str | None = None
+    username: str | None = None
+    password: str | None = None
+    ca_file: str | None = None
+    cut_off_s: Annotated[float, Meta(ge=1, le=3600)] = 20.0
+
+    def __post_init__(self) -> None:
+        if self.broker is None:
+            return
+        if "@" in self.broker:
+            raise ValueError("link.broker takes no password; use link.username and link.password")
+        *_, tls = self.address()
+        if self.ca_file and not (tls and self.ca_file.startswith("/")):
+            raise ValueError("link.ca_file needs its full path, and a broker that starts mqtts://")
+        if self.password and not self.username:
+            raise ValueError("link.password needs link.username")
+
+    def address(self) -> tuple[str, int, bool]:
+        """The broker's host and port, and whether it speaks TLS."""
+        broker = self.broker or ""
+        with suppress(ValueError):
+            url = urlsplit(broker if "://" in broker else f"mqtt://{broker}")
+            tls = url.scheme == "mqtts"
+            if url.hostname and (tls or url.scheme == "mqtt"):
+                return url.hostname, url.port or (8883 if tls else 1883), tls
+        raise ValueError("link.broker must be like mqtt://HOST or, for TLS, mqtts://HOST:8883")
+
+
+class HomeAssistantSettings(Section, frozen=True):
+    discovery: bool = False
+    prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*\Z")] = "homeassistant"
+    names: bool = False
+    unlock: bool = False
+    lockdown: bool = False
 
 
 class Settings(Section, frozen=True):
@@ -118,7 +160,12 @@ class Settings(Section, frozen=True):
     keypad: KeypadSettings = field(default_factory=KeypadSettings)
     privacy: PrivacySettings = field(default_factory=PrivacySettings)
     log: LogSettings = field(default_factory=LogSettings)
+    link: LinkSettings = field(default_factory=LinkSettings)
+    home_assistant: HomeAssistantSettings = field(default_factory=HomeAssistantSettings)
+    alerts: str | list[str] | None = None
 
     def __post_init__(self) -> None:
+        if self.home_assistant.discovery and not self.link.broker:
+            raise ValueError("home_assistant.discovery needs a broker: set link.broker")
         if self.door.press_to_scan and self.pins.scan_button is None:
             raise ValueError("door.press_to_scan needs a button: set pins.scan_button")

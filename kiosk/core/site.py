@@ -1,5 +1,6 @@
 """One installed door: where its state lives, its settings, and who is operating it."""
 
+import json
 import logging
 import os
 import pwd
@@ -46,6 +47,23 @@ class Site:
     @property
     def socket_path(self) -> Path:
         return self.runtime_dir / "control.sock"
+
+    @property
+    def roster_path(self) -> Path:
+        """The paired doors and their keys. A backup must not bring back an unpaired door."""
+        return self.state_dir / "doors.json"
+
+    @property
+    def logged_door(self) -> str | None:
+        """A door on its own needs no name in its log."""
+        return self.settings.door.name if self.settings.link.broker else None
+
+    def door_names(self) -> list[str]:
+        """This door's name, and those of the doors that share its people."""
+        others = []
+        with suppress(OSError, ValueError):
+            others = json.loads(self.roster_path.read_bytes()).get("names", [])
+        return [self.settings.door.name, *others]
 
 
 def open_site(state_dir: Path | None = None, settings_file: Path | None = None) -> Site:

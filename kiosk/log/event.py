@@ -45,6 +45,9 @@ class Kind(StrEnum):
     RESTORED = "restored"
     CLOCK_CONFIRMED = "clock_confirmed"
     LOG_REPLACED = "log_replaced"
+    PAIRED = "paired"
+    UNPAIRED = "unpaired"
+    CONFLICT = "conflict"  # between changes made at two doors
 
 
 class Event(msgspec.Struct, frozen=True):
