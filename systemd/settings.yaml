@@ -74,5 +74,5 @@ home_assistant:
 #  discovery: off
 #  prefix: homeassistant
 #  names: off
-#  unlock: off
-#  lockdown: off
+#  allow_unlock: off
+#  allow_lockdown: off

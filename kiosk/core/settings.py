@@ -145,8 +145,8 @@ class HomeAssistantSettings(Section, frozen=True):
     discovery: bool = False
     prefix: Annotated[str, Meta(pattern=r"^[\w-]+(/[\w-]+)*\Z")] = "homeassistant"
     names: bool = False
-    unlock: bool = False
-    lockdown: bool = False
+    allow_unlock: bool = False
+    allow_lockdown: bool = False
 
 
 class Settings(Section, frozen=True):
