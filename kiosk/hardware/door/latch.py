@@ -10,12 +10,16 @@ from kiosk.hardware.door.pins import Input
 # A door pulled at the last moment leaves its contact a little after the lock has closed, and one
 # that slams may spring off it again.
 FORCED_GRACE_S = 1.0
+# An exit button that stays down for longer is jammed.
+_LONGEST_PRESS_S = 30.0
 
 
 class Latch:
     def __init__(self, settings: DoorSettings, levels: Mapping[Input, bool], now_s: float) -> None:
         self._settings = settings
         self._locks_at_s = -math.inf
+        self._unused_unlocks = 0  # each opening of the door uses one
+        self._closed_at_s = self._pressed_at_s = -math.inf
         # Nobody knows how a door found open was opened, so it counts as held but not as forced.
         self._opened_at_s = now_s if levels.get(Input.DOOR_CONTACT) else None
         self._forced = False
@@ -29,22 +33,37 @@ class Latch:
         return now_s < self._locks_at_s
 
     def unlock(self, now_s: float) -> None:
+        self._unused_unlocks = 1 + (self._unused_unlocks if self.unlocked(now_s) else 0)
         self._locks_at_s = now_s + self._settings.unlock_s
 
     def lock(self, now_s: float) -> None:
         self._locks_at_s = min(self._locks_at_s, now_s)
 
     def input_changed(self, role: Input, active: bool, now_s: float) -> None:
-        if role is Input.EXIT_BUTTON and active:
-            self.unlock(now_s)
+        if role is Input.EXIT_BUTTON:
+            self._pressed_at_s = now_s if active else -math.inf
+            if active:
+                self.unlock(now_s)
         elif role is Input.TAMPER:
             self._tampered = active
         elif role is Input.DOOR_CONTACT and active:
-            self._opened_at_s = now_s
-            unexpected = now_s >= self._locks_at_s + FORCED_GRACE_S
-            self._forced = unexpected and self._settings.forced_open_alarm
+            self._opened(now_s)
         elif role is Input.DOOR_CONTACT:
-            self._opened_at_s, self._forced = None, False
+            self._closed(now_s)
+
+    def _opened(self, now_s: float) -> None:
+        self._opened_at_s = now_s
+        unexpected = now_s >= self._locks_at_s + FORCED_GRACE_S
+        self._forced = unexpected and self._settings.forced_open_alarm
+        if now_s >= self._closed_at_s + FORCED_GRACE_S:
+            self._unused_unlocks = max(self._unused_unlocks - 1, 0)
+
+    def _closed(self, now_s: float) -> None:
+        """It locks behind whoever went through, unless the next person is counting on it."""
+        self._opened_at_s, self._closed_at_s, self._forced = None, now_s, False
+        if now_s < self._pressed_at_s + _LONGEST_PRESS_S:
+            self.unlock(now_s)
+        elif not self._unused_unlocks:
             self.lock(now_s)
 
     def alarms(self, now_s: float) -> frozenset[Reason]:

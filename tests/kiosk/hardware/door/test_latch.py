@@ -1,5 +1,6 @@
 import math
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -29,6 +30,39 @@ def test_it_relocks_as_soon_as_the_door_closes():
     assert latch.unlocked(1.5) and not latch.alarms(1.5)
     latch.input_changed(CONTACT, False, 2)
     assert not latch.unlocked(2)
+
+
+def swing(latch, *moments_s):
+    for now_s in moments_s:
+        latch.input_changed(CONTACT, not latch.door_open, now_s)
+
+
+@pytest.mark.parametrize("slam", [(), (3.3, 3.4)])
+def test_a_door_that_shuts_behind_one_person_leaves_the_next_their_whole_unlock(slam):
+    latch = shut_latch(unlock_s=5)
+    latch.unlock(0)
+    swing(latch, 1)
+    latch.unlock(3)
+    swing(latch, 3.2, *slam)
+    assert (latch.unlocked(7.9), latch.unlocked(8)) == (True, False)
+
+
+def test_it_locks_behind_the_second_of_two_people_admitted_together():
+    latch = shut_latch(unlock_s=20)
+    latch.unlock(0)
+    latch.unlock(1)
+    swing(latch, 2, 4)
+    assert latch.unlocked(4)
+    swing(latch, 6, 8)
+    assert not latch.unlocked(8)
+
+
+@pytest.mark.parametrize(("shut_s", "unlocked"), [(3, True), (9, True), (60, False)])
+def test_an_exit_button_held_as_the_door_shuts_unlocks_it_unless_jammed(shut_s, unlocked):
+    latch = shut_latch(unlock_s=5)
+    latch.input_changed(Input.EXIT_BUTTON, True, 0)
+    swing(latch, 1, shut_s)
+    assert (latch.unlocked(shut_s + 4.9), latch.unlocked(shut_s + 5)) == (unlocked, False)
 
 
 def test_opening_a_locked_door_is_forcing_it_until_it_closes():
@@ -66,8 +100,10 @@ def test_a_door_found_open_is_held_but_not_forced_and_an_open_case_alarms():
 @given(st.lists(st.tuples(st.sampled_from(Input), st.booleans(), st.floats(0, 4))))
 def test_only_a_recent_press_of_the_exit_button_unlocks(changes):
     latch, now_s, pressed_s = shut_latch(unlock_s=5), 0.0, -math.inf
+    held = False
     for role, active, pause_s in changes:
         latch.input_changed(role, active, now_s)
-        pressed_s = now_s if role is Input.EXIT_BUTTON and active else pressed_s
+        held = active if role is Input.EXIT_BUTTON else held
+        pressed_s = now_s if held else pressed_s
         now_s += pause_s
         assert not latch.unlocked(now_s) or now_s < pressed_s + 5
