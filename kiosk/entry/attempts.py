@@ -7,23 +7,14 @@ the power switch shortens them.
 from copy import copy
 from pathlib import Path
 
-import msgspec
-from msgspec.structs import astuple
-
-from gallery.files import write_whole
 from gallery.store.credentials import CredentialKind
-from kiosk.core.backoff import Backoff, Policy
+from kiosk.core.backoff import Backoff, Policy, SavedBackoff
 from kiosk.core.settings import KeypadSettings
 
 _PAUSE_S = 1.0
 _LONGEST_S = 3600.0
 _FORGIVE_EVERY_S = 900.0
 _SLIP_S = 30.0
-
-
-class _Count(msgspec.Struct, frozen=True):
-    strikes: int = 0
-    waiting: bool = False
 
 
 def attempts_path(state_dir: Path, kind: CredentialKind) -> Path:
@@ -38,13 +29,16 @@ class Attempts:
     """
 
     def __init__(self, path: Path, settings: KeypadSettings) -> None:
-        self._path = path
-        self._policy = Policy(
+        policy = Policy(
             _FORGIVE_EVERY_S, 1, settings.max_tries, settings.lockout_s, _LONGEST_S, _PAUSE_S
         )
-        self._on_disk = self._read()
-        self.backoff = self._if_right = Backoff(self._policy, *astuple(self._on_disk or _Count()))
+        self._saved = SavedBackoff(policy, path)
+        self._if_right = self.backoff
         self._last_wrong, self._last_try_s = "", 0.0
+
+    @property
+    def backoff(self) -> Backoff:
+        return self._saved.backoff
 
     def charge(self, secret: str, now_s: float) -> bool:
         """Count a try as wrong before it is looked at. False if that could not be saved."""
@@ -53,40 +47,16 @@ class Attempts:
             self._if_right.forgive(1)
         self._last_wrong, self._last_try_s = secret, now_s
         self.backoff.strike(now_s)
-        return self._save()
+        return self._saved.save()
 
     def refund(self) -> None:
         """The try just charged was right. `tick` saves that, after the door has opened."""
-        self.backoff, self._last_wrong = self._if_right, ""
+        self._saved.backoff, self._last_wrong = self._if_right, ""
 
     def tick(self, now_s: float) -> None:
-        if self._on_disk and not self._path.exists():  # an administrator lifted the lockout
-            self._on_disk, self.backoff = None, Backoff(self._policy)
         if now_s >= self._last_try_s + _SLIP_S:
             self._last_wrong = ""
-        self.backoff.advance(now_s)
-        if self._count != (self._on_disk or _Count()):
-            self._save()
-
-    @property
-    def _count(self) -> _Count:
-        return _Count(self.backoff.strikes, self.backoff.waiting)
-
-    def _read(self) -> _Count | None:
-        try:
-            return msgspec.json.decode(self._path.read_bytes(), type=_Count)
-        except FileNotFoundError:
-            return None
-        except (OSError, ValueError):  # the count is lost, so assume a lockout
-            return _Count(self._policy.locks_at, waiting=True)
-
-    def _save(self) -> bool:
-        try:
-            write_whole(self._path, msgspec.json.encode(self._count))
-        except OSError:
-            return False
-        self._on_disk = self._count
-        return True
+        self._saved.tick(now_s)
 
 
 def _one_slip_apart(one: str, other: str) -> bool:
