@@ -3,17 +3,21 @@
 import dataclasses
 import math
 from collections.abc import Iterable
+from pathlib import Path
 
 from kiosk.core.reasons import Reason
 from kiosk.core.settings import DoorSettings
 from kiosk.daemon.desk import EnrolmentDesk
 from kiosk.daemon.members import Members
 from kiosk.entry.doorkeeper import Doorkeeper
+from kiosk.faces.visit.mask import read_mask
 from kiosk.faces.visit.visit import Notice, VisitEnd
 from kiosk.faces.visit.watcher import Watcher
 from kiosk.hardware.cameras.camera import Frame
 from kiosk.hardware.door import signals
 from kiosk.hardware.door.door import Door
+
+_MASK_POLL_S = 0.8
 
 
 @dataclasses.dataclass
@@ -26,6 +30,8 @@ class Scanner:
     keeper: Doorkeeper
     door: Door
     settings: DoorSettings
+    state_dir: Path
+    _mask_due_s: float = -math.inf
     _scans_until_s: float = -math.inf
     _watching: bool = False
 
@@ -38,6 +44,8 @@ class Scanner:
         self.door.show(signals.SCANNING)
 
     def step(self, frame: Frame | None, now_s: float) -> None:
+        if now_s >= self._mask_due_s:
+            self._mask_due_s, self.watcher.mask = now_s + _MASK_POLL_S, read_mask(self.state_dir)
         if self.desk.step(frame) or not self._may_look(now_s):
             self._look_away()
         elif frame is not None:

@@ -2,10 +2,13 @@
 
 import math
 import threading
-from collections import defaultdict
+import time
+from collections import defaultdict, deque
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Self
+
+from msgspec.structs import replace
 
 from gallery.errors import GalleryError
 from gallery.store import Store
@@ -18,8 +21,9 @@ from kiosk.core.site import Site
 from kiosk.entry.keying import Keying
 from kiosk.entry.lockdown import Lockdown
 from kiosk.entry.rules import refusal
-from kiosk.entry.throttle import COUNTED, Throttle
+from kiosk.entry.throttle import SPOOFS, Throttle
 from kiosk.entry.upkeep import Upkeep
+from kiosk.faces.recognition.match import NearMisses
 from kiosk.faces.visit.visit import Prompt, VisitEnd
 from kiosk.hardware.door import signals
 from kiosk.hardware.door.door import Door
@@ -28,6 +32,13 @@ from kiosk.log.event import Event, Kind
 from kiosk.log.reporter import Reporter
 
 _GALLERY_WAIT_S = 5.0
+# The next cue waits this long, so that whoever was let in sees the green light.
+_GREEN_S = 1.5
+# Someone refused at the camera may be looking down at the keypad.
+_TYPING_S = 8.0
+_UNANSWERED = (Reason.NO_TURN, Reason.WRONG_TURN)
+_FIXED = "never moved, so ignored until it does"
+_FOLLOWED = "the door was open"
 _WITH_FACE = {"pin": Reason.FACE_AND_PIN, "card": Reason.FACE_AND_CARD}
 
 Half = Literal["face", "pin", "card"]  # of an entry that needs two
@@ -38,11 +49,13 @@ class _Shown:
     """What one member has shown so far in their visit."""
 
     turning_in: int | None = None  # the camera's visit in which they were asked to turn
-    admitted_in: int | None = None  # the same, once a PIN or card has made the turn needless
+    asked_s: float = math.inf
+    keyed_in_s: float = -math.inf  # when a PIN or card last let them in
     face: VisitEnd | None = None  # for its scores
     half: Half | None = None
     lapses_s: float = -math.inf
-    lapses_as: Reason | None = None
+    lapses_as: Event | None = None  # the refusal to log unless they get in by then
+    held_refusal: Event | None = None  # likewise, of a turn that failed
 
     def half_at(self, now_s: float) -> Half | None:
         return self.half if now_s < self.lapses_s else None
@@ -60,6 +73,8 @@ class Doorkeeper:
         self.keying = Keying(site, reporter.record)
         self.lockdown = Lockdown(site.state_dir)
         self.face_pause_s = 0.0
+        self.near_misses = NearMisses(None if replayed else site.state_dir)
+        self._throttle = Throttle(None if replayed else site.state_dir)
         self._site = site
         self._door = door
         self._clock = clock
@@ -67,13 +82,20 @@ class Doorkeeper:
         self._upkeep = None if replayed else Upkeep(site.settings.privacy, clock, reporter.record)
         self._lock = threading.RLock()
         self._open_store: Store | None = None
-        self._throttle = Throttle()
         self._visits: defaultdict[str, _Shown] = defaultdict(_Shown)
+        # The camera's visits that have had their answer, so that no turn is needed or missed.
+        self._answered: deque[int] = deque(maxlen=64)
+        self._admitted_s = self._way_open_s = -math.inf
+        self._ticked_s = 0.0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        with self._lock:
+            for visit in self._visits.values():
+                self._log_lapse(visit)
+            self._save_counts(self._ticked_s)
         if self._open_store:
             if self._upkeep:
                 self._upkeep.save_entries(self._open_store)
@@ -82,18 +104,38 @@ class Doorkeeper:
     def prompted(self, prompt: Prompt, now_s: float) -> None:
         """A member is recognised, but has yet to turn their head or give a PIN or card."""
         with self._lock:
-            self._visits[prompt.person_id].turning_in = prompt.visit_id
+            visit = self._visits[prompt.person_id]
+            if visit.held_refusal:
+                self._log_lapse(visit)
+            visit.turning_in, visit.asked_s = prompt.visit_id, now_s
+            going_in = now_s < visit.keyed_in_s + self._site.settings.door.unlock_s
+            if going_in and not visit.half_at(now_s):
+                self._answered.append(prompt.visit_id)
+                return
             with suppress(GalleryError):  # the end of the visit will say so
-                person = self._store().person(prompt.person_id)
-                # Under "both", a face that may be a photo is no half of an entry.
-                counts = person and not self._refusal(person) and self._rule(person) != "both"
-                if person and counts and self._add_half(person, "face", now_s):
-                    return
-            self._door.show(signals.ASK_TURN)
+                if person := self._store().person(prompt.person_id):
+                    self._judge_prompt(person, prompt.visit_id, now_s)
+            if prompt.visit_id not in self._answered and not prompt.cued:
+                self._door.show(signals.ASK_TURN)
+
+    def cues_owed(self, visit_id: int, person_id: str, now_s: float) -> int:
+        """How many cues they must answer; 0 if they are to have none just now."""
+        usual = 2 if self._site.settings.turn == "twice" else 1
+        with self._lock:
+            busy = visit_id in self._answered or now_s < self._admitted_s + _GREEN_S
+            if busy or self._is_paused(person_id, now_s):
+                return 0
+            return self._throttle.cues_owed(person_id, usual)
+
+    def turned_wrongly(self, person_id: str, now_s: float) -> None:
+        with self._lock:
+            if not self._way_is_open(now_s):
+                self._throttle.turned_wrongly(person_id, now_s)
+                self._update_alarm(now_s)
 
     def ended(self, end: VisitEnd, now_s: float) -> None:
         with self._lock:
-            if any(visit.admitted_in == end.visit_id for visit in self._visits.values()):
+            if end.visit_id in self._answered:
                 return
             if end.person_id is None:
                 self._refuse_face(end, now_s)
@@ -121,13 +163,15 @@ class Doorkeeper:
     def tick(self, now_s: float) -> None:
         """Call about once a second."""
         with self._lock:
-            for person_id, visit in self._visits.items():
-                if visit.lapses_as and not visit.half_at(now_s):
-                    self._refuse(visit.lapses_as, person_id, visit.face)
-                    self._visits[person_id] = _Shown(visit.turning_in)
-            self.face_pause_s = self._throttle.wait_s(now_s)
-            if not self.face_pause_s and Reason.REPEATED_SPOOFS in self._reporter.alarms:
-                self._reporter.record(Event(Kind.ALARM_CLEARED, Reason.REPEATED_SPOOFS))
+            for visit in self._visits.values():
+                if not visit.half_at(now_s):
+                    if visit.lapses_as:
+                        self._door.show(signals.REFUSED)
+                    self._log_lapse(visit)
+            self._way_is_open(now_s)
+            self._ticked_s, self.face_pause_s = now_s, self._throttle.longest_wait_s(now_s)
+            self._update_alarm(now_s)
+            self._save_counts(now_s)
         if self._upkeep:
             self.keying.tick(now_s)
             self._clock.remember()
@@ -169,6 +213,44 @@ class Doorkeeper:
     def _refusal(self, person: Person) -> Reason | None:
         return refusal(person, self._store().calendar(), self._clock.now())
 
+    def _save_counts(self, now_s: float) -> None:
+        self._throttle.tick(now_s, self._is_enrolled)
+        self.near_misses.tick(now_s, self._is_enrolled)
+
+    def _is_enrolled(self, person_id: str) -> bool:
+        """In doubt they are, so that a busy gallery forgives nobody."""
+        with suppress(GalleryError):
+            return self._store().person(person_id) is not None
+        return True
+
+    def _is_paused(self, person_id: str, now_s: float) -> bool:
+        """A pause is for entry by face alone."""
+        if not self._throttle.wait_s(person_id, now_s):
+            return False
+        with suppress(GalleryError):
+            person = self._store().person(person_id)
+            return person is None or self._rule(person) == "either"
+        return True
+
+    def _way_is_open(self, now_s: float) -> bool:
+        """Then anyone may walk in, so whatever a face does meanwhile is no attack."""
+        if is_open := self._door.unlocked or self._door.open:
+            self._way_open_s = now_s
+            self._throttle.way_was_open(now_s)
+        return is_open
+
+    def _judge_prompt(self, person: Person, visit_id: int, now_s: float) -> None:
+        rule = self._rule(person)
+        reason = self._refusal(person)
+        # Under "both", a face that may be a photo is no half of an entry.
+        if reason or rule == "both" or self._add_half(person, "face", now_s):
+            return
+        if rule == "still":
+            self._answered.append(visit_id)
+            self._door.show(signals.ASK_PIN)
+        elif self._is_paused(person.id, now_s):
+            self._door.show(signals.REFUSED)
+
     def _judge_face(self, person_id: str, end: VisitEnd, now_s: float) -> None:
         person = self._store().person(person_id)
         if person is None:  # erased since the templates were last read
@@ -179,18 +261,18 @@ class Doorkeeper:
             self._visits[person_id].face = end
             if not self._add_half(person, "face", now_s):
                 self._door.show(signals.ASK_PIN)
-        elif self._throttle.wait_s(now_s):
+        elif self._throttle.wait_s(person_id, now_s):
             self._refuse(Reason.THROTTLED, person_id, end)
         else:
-            self._admit(Reason.MATCHED, person_id, end)
+            self._admit(Reason.MATCHED, person_id, now_s, end)
 
     def _judge_secret(self, person: Person, kind: CredentialKind, now_s: float) -> bool:
         """Whether that decided the visit."""
         visit = self._visits[person.id]
         if reason := self._refusal(person):
-            self._refuse(reason, person.id, self._visits.pop(person.id).face)
+            self._refuse(reason, person.id, self._close(person.id).face)
         elif self._rule(person) == "either" and visit.half_at(now_s) != "face":
-            self._admit(Reason(kind), person.id)
+            self._admit(Reason(kind), person.id, now_s)
         else:
             return self._add_half(person, kind, now_s)
         return True
@@ -200,31 +282,78 @@ class Doorkeeper:
         visit = self._visits[person.id]
         earlier = visit.half_at(now_s)
         if earlier and (earlier == "face") != (half == "face"):
-            self._admit(_WITH_FACE[earlier if half == "face" else half], person.id, visit.face)
+            reason = _WITH_FACE[earlier if half == "face" else half]
+            self._admit(reason, person.id, now_s, visit.face)
             return True
         visit.half, visit.lapses_s = half, now_s + self._site.settings.access.second_step_s
         if self._rule(person) != "either":
-            visit.lapses_as = Reason.PIN_REQUIRED if half == "face" else Reason.FACE_REQUIRED
+            reason = Reason.PIN_REQUIRED if half == "face" else Reason.FACE_REQUIRED
+            visit.lapses_as = _event(Kind.DENIED, reason, person.id, visit.face)
         return False
 
     def _refuse_face(self, end: VisitEnd, now_s: float) -> None:
-        self._refuse(end.reason, face=end)
-        suspect = end.nearest_id
-        repeated = end.reason in COUNTED and suspect and self._throttle.refused(suspect, now_s)
-        if repeated and Reason.REPEATED_SPOOFS not in self._reporter.alarms:
-            self._reporter.record(Event(Kind.ALARM, Reason.REPEATED_SPOOFS, nearest_id=suspect))
+        suspect, way_is_open = end.nearest_id, self._way_is_open(now_s)
+        visit = self._visits.get(suspect or "", _Shown())
+        prompted = visit.turning_in == end.visit_id
+        followed = way_is_open or (prompted and self._way_open_s >= visit.asked_s)
+        if suspect and end.reason in _UNANSWERED and self._is_paused(suspect, now_s):
+            refusal = _event(Kind.DENIED, Reason.THROTTLED, suspect, end)
+        else:
+            detail = _FIXED if end.fixed else _FOLLOWED if followed else None
+            refusal = replace(_event(Kind.DENIED, end.reason, None, end), detail=detail)
+        if not (end.left or way_is_open):  # or the red light would seem to be for someone else
+            self._door.show(signals.REFUSED)
+        if suspect and prompted and visit.half_at(now_s) and self._has_secret(suspect):
+            # Their PIN or card may yet let them in, and the visit is to have one answer.
+            visit.held_refusal, visit.lapses_as, visit.face = refusal, None, end
+            visit.lapses_s = max(visit.lapses_s, now_s + _TYPING_S)
+        else:
+            self._reporter.record(refusal)
+        counts = end.reason in SPOOFS or (end.reason in _UNANSWERED and not end.left)
+        if suspect and counts and not (followed or end.fixed):
+            self._throttle.failed(suspect, end.reason, now_s)
+            self._update_alarm(now_s)
 
-    def _admit(self, reason: Reason, person_id: str, face: VisitEnd | None = None) -> None:
+    def _has_secret(self, person_id: str) -> bool:
+        with suppress(GalleryError):
+            person = self._store().person(person_id)
+            return bool(person and (person.pins or person.cards))
+        return False
+
+    def _log_lapse(self, visit: _Shown) -> None:
+        if refusal := visit.held_refusal or visit.lapses_as:
+            self._reporter.record(replace(refusal, time=time.time()))
+        visit.held_refusal = visit.lapses_as = visit.face = None
+
+    def _update_alarm(self, now_s: float) -> None:
+        suspect = self._throttle.suspect(now_s)
+        if bool(suspect) != (Reason.REPEATED_SPOOFS in self._reporter.alarms):
+            kind = Kind.ALARM if suspect else Kind.ALARM_CLEARED
+            self._reporter.record(Event(kind, Reason.REPEATED_SPOOFS, nearest_id=suspect))
+
+    def _close(self, person_id: str) -> _Shown:
+        """Their visit is getting its answer, so they must not be refused later for not turning."""
         visit = self._visits.pop(person_id, _Shown())
+        if visit.turning_in is not None:
+            self._answered.append(visit.turning_in)
+        return visit
+
+    def _admit(
+        self, reason: Reason, person_id: str, now_s: float, face: VisitEnd | None = None
+    ) -> None:
+        self._close(person_id)
+        self._door.clear(signals.Layer.CUE)
         if self.lockdown.active:
             self._refuse(Reason.LOCKDOWN, person_id, face)
             return
         self._door.unlock()
         self._door.show(signals.GRANTED)
         self._reporter.record(_event(Kind.GRANTED, reason, person_id, face))
-        # Having come in by PIN or card, they must not be refused afterwards for not turning.
-        self._visits[person_id] = _Shown(admitted_in=visit.turning_in or visit.admitted_in)
+        if reason is not Reason.MATCHED:
+            self._visits[person_id].keyed_in_s = now_s
+        self._admitted_s = self._way_open_s = now_s
         self._throttle.passed(person_id)
+        self._throttle.way_was_open(now_s)
         if self._upkeep:
             self._upkeep.note_entry(person_id)
 

@@ -12,7 +12,7 @@ from gallery.store.records import Person
 from kiosk.core.reasons import Reason
 from kiosk.core.site import Site
 from kiosk.entry.attempts import Attempts, attempts_path
-from kiosk.hardware.readers.keys import SHORTEST_CARD, Keyed
+from kiosk.hardware.readers.keys import Keyed, card_number, card_spellings
 from kiosk.log.event import Event, Kind
 
 _UNKNOWN = {"pin": Reason.WRONG_PIN, "card": Reason.UNKNOWN_CARD}
@@ -40,17 +40,17 @@ class Keying:
             if attempts.backoff.wait_s(now_s):
                 return Reason.KEYPAD_LOCKED
             counted = attempts.charge(keyed.secret, now_s)
-            digest = store.credentials.digest(keyed.secret)
-            person_id, kind = store.credentials.holder(digest) or (None, keyed.kinds[0])
-            person = store.person(person_id) if person_id and kind in keyed.kinds else None
+            person, kind = _look_up(store, keyed)
             no_guess = person and (kind == "card" or face_waits(person.id))
             if not counted and "pin" in keyed.kinds and not no_guess:
                 return Reason.ATTEMPTS_UNSAVED  # alike for right and wrong PINs
             if person:
                 attempts.refund()
                 return person, kind
-            if self._registering and "card" in keyed.kinds and len(keyed.secret) >= SHORTEST_CARD:
-                self._registering[-1].put(digest)
+            # A number at a finger's pace is somebody's mistyped PIN.
+            was_read = "card" in keyed.kinds and not (keyed.typed and "pin" in keyed.kinds)
+            if self._registering and was_read and (number := card_number(keyed.secret)):
+                self._registering[-1].put(store.credentials.digest(number))
                 attempts.refund()
                 return None
             return _UNKNOWN[keyed.kinds[0]]
@@ -80,3 +80,15 @@ class Keying:
                 self._alarmed = locked
                 kind = Kind.ALARM if locked else Kind.ALARM_CLEARED
                 self._record(Event(kind, Reason.PIN_GUESSING))
+
+
+def _look_up(store: Store, keyed: Keyed) -> tuple[Person | None, CredentialKind]:
+    """Each hash takes a while, so the likeliest spelling goes first."""
+    cards = card_spellings(keyed.secret) if "card" in keyed.kinds else []
+    pins = [keyed.secret] if "pin" in keyed.kinds else []
+    for secret in dict.fromkeys(pins + cards if keyed.typed else cards + pins):
+        if found := store.credentials.holder(store.credentials.digest(secret)):
+            person_id, kind = found
+            if secret in (cards if kind == "card" else pins):
+                return store.person(person_id), kind
+    return None, keyed.kinds[0]

@@ -1,44 +1,125 @@
-"""Slowing down someone who keeps failing the photo check."""
+"""What repeated failures of the photo check cost. Only the face that failed is slowed."""
 
-from collections import Counter
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 
-from kiosk.core.backoff import ALL, Backoff, Policy
+from kiosk.core.backoff import ALL, Counts, Policy
 from kiosk.core.reasons import Reason
 
-# The photo check's own refusals. A print held still gives NO_TURN, so that counts too.
-COUNTED = frozenset(
-    {
-        Reason.NO_TURN,
-        Reason.FLAT_FACE,
-        Reason.FACE_CHANGED,
-        Reason.PART_MISMATCH,
-        Reason.SCREEN_EDGE,
-    }
+# What a member seldom gives. Not turning, or turning wrongly, counts only when it goes on and on.
+SPOOFS = frozenset(
+    {Reason.FLAT_FACE, Reason.FACE_CHANGED, Reason.PART_MISMATCH, Reason.SCREEN_EDGE}
 )
 
 MEMORY_S = 600.0
-_POLICY = Policy(MEMORY_S, ALL, locks_at=3, first_s=10.0, longest_s=120.0)
+_SPOOF_POLICY = Policy(MEMORY_S, ALL, locks_at=3, first_s=10.0, longest_s=120.0)
+_WRONG_TURN_POLICY = Policy(86_400.0, ALL)
+_MOST_CUES = 4
+# However slowly they come, with no entry between.
+_MOST_WRONG_TURNS = 20
+# Whoever waits behind someone who is let in looks about, and has no need to guess.
+_EXCUSED_FOR_S = 10.0
+_ALARM_STANDS_S = 60.0
+
+# Failures this close together, for this long, are a video's: a member would have got in or gone.
+_SPELL_GAP_S = 20.0
+_SPELL_S = 36.0
+_SPELL_FAILURES = 4
+_SPELL_SPOOFS = 3
+
+
+@dataclass
+class _Spell:
+    began_s: float
+    last_s: float
+    failures: int = 0
+    spoofs: int = 0
+
+    @property
+    def is_suspect(self) -> bool:
+        long = self.last_s - self.began_s >= _SPELL_S and self.failures >= _SPELL_FAILURES
+        return long or self.spoofs >= _SPELL_SPOOFS
 
 
 class Throttle:
-    """Pauses entry by face alone after repeated refusals. Times are monotonic seconds."""
+    """Times are monotonic seconds. With a `state_dir`, the counts outlast a restart."""
 
-    def __init__(self) -> None:
-        self._backoff = Backoff(_POLICY)
-        self._shown: Counter[str] = Counter()
+    def __init__(self, state_dir: Path | None = None) -> None:
+        self._spoofs = Counts("spoofs", _SPOOF_POLICY, state_dir)
+        self._wrong_turns = Counts("turns", _WRONG_TURN_POLICY, state_dir)
+        self._recent_turns: deque[tuple[str, float]] = deque(maxlen=64)
+        self._spells: dict[str | None, _Spell] = {}  # None's is the door's, whoever was shown
+        self._suspect: str | None = None
+        self._alarm_ends_s = -math.inf
 
-    def refused(self, person_id: str, now_s: float) -> bool:
-        """Count a face that passed as `person_id` but not as a head. True: raise the alarm."""
-        self._backoff.strike(now_s)
-        if self._backoff.strikes == 1:
-            self._shown.clear()
-        self._shown[person_id] += 1
-        return self._backoff.locked
+    def cues_owed(self, person_id: str, usual: int) -> int:
+        """Each wrong turn was a guess, so the next ones must be luckier."""
+        return min(usual + self._wrong_turns.of(person_id).strikes.bit_length(), _MOST_CUES)
+
+    def wait_s(self, person_id: str, now_s: float) -> float:
+        """How long their entry by face alone stays paused."""
+        return self._spoofs.of(person_id).wait_s(now_s)
+
+    def longest_wait_s(self, now_s: float) -> float:
+        return max((self.wait_s(each, now_s) for each in self._spoofs.people()), default=0.0)
+
+    def suspect(self, now_s: float) -> str | None:
+        """Whose face the alarm is about, while it stands."""
+        for person_id in self._spoofs.people():
+            if self.wait_s(person_id, now_s):
+                self._alarm(person_id, now_s)
+        return self._suspect if now_s < self._alarm_ends_s else None
+
+    def turned_wrongly(self, person_id: str, now_s: float) -> None:
+        self._wrong_turns.strike(person_id, now_s)
+        self._recent_turns.append((person_id, now_s))
+        if self._wrong_turns.of(person_id).strikes >= _MOST_WRONG_TURNS:
+            self._pause(person_id, now_s)
+        self.failed(person_id, Reason.WRONG_TURN, now_s)
+
+    def failed(self, person_id: str, reason: Reason, now_s: float) -> None:
+        """Count a face that passed as `person_id`, but not as a living head."""
+        own, anyones = (self._extend(whose, reason, now_s) for whose in (person_id, None))
+        if reason in SPOOFS:
+            self._spoofs.strike(person_id, now_s)
+        elif own.is_suspect:
+            self._pause(person_id, now_s)
+        if anyones.is_suspect:
+            self._alarm(person_id, now_s)
 
     def passed(self, person_id: str) -> None:
         """Forgive this member's own failed tries, but not those made with others' faces."""
-        self._backoff.forgive(self._shown.pop(person_id, 0))
+        self._spoofs.clear(person_id)
+        self._wrong_turns.clear(person_id)
+        self._spells.pop(person_id, None)
 
-    def wait_s(self, now_s: float) -> float:
-        """How long entry by face alone stays paused; 0 when it is open."""
-        return self._backoff.wait_s(now_s)
+    def way_was_open(self, now_s: float) -> None:
+        self._spells.pop(None, None)
+        while self._recent_turns:
+            person_id, at_s = self._recent_turns.pop()
+            if now_s - at_s <= _EXCUSED_FOR_S:
+                self._wrong_turns.of(person_id).forgive(1)
+
+    def tick(self, now_s: float, enrolled: Callable[[str], bool]) -> None:
+        self._spells = {k: v for k, v in self._spells.items() if now_s - v.last_s <= _SPELL_GAP_S}
+        self._spoofs.tick(now_s, enrolled)
+        self._wrong_turns.tick(now_s, enrolled)
+
+    def _extend(self, whose: str | None, reason: Reason, now_s: float) -> _Spell:
+        spell = self._spells.get(whose)
+        if spell is None or now_s - spell.last_s > _SPELL_GAP_S:
+            spell = self._spells[whose] = _Spell(now_s, now_s)
+        spell.last_s = now_s
+        spell.failures += 1
+        spell.spoofs += reason in SPOOFS
+        return spell
+
+    def _pause(self, person_id: str, now_s: float) -> None:
+        while not self.wait_s(person_id, now_s):
+            self._spoofs.strike(person_id, now_s)
+
+    def _alarm(self, person_id: str, now_s: float) -> None:
+        self._suspect, self._alarm_ends_s = person_id, now_s + _ALARM_STANDS_S

@@ -1,5 +1,7 @@
 """The photo check of one visit: did the member's own face move as a solid?"""
 
+from collections import deque
+
 from kiosk.core.reasons import Reason
 from kiosk.faces.finding.face import Face
 from kiosk.faces.finding.geometry import Image
@@ -14,23 +16,44 @@ TURN_TIMEOUT_S = 5.0
 # Every look at a turn is another chance for a near miss, so a visit gets few.
 _MOST_TURNS_JUDGED = 6
 _BETWEEN_JUDGEMENTS_S = 0.35
+# A turn is noticed at most this long after it began. A faster camera's extra frames add nothing.
+_LOOK_BACK_S = 0.9
+_LEAST_GAP_S = 0.045
 
 
 class LivenessCheck:
-    """Give it every frame of one tracked face; once the face is named, ask `passed` after each."""
+    """Give it every frame of one tracked face; once the face is named, ask `passed` after each.
 
-    def __init__(self, recogniser: Recogniser) -> None:
+    While it is not `following`, frames cost nothing: the last few wait in case a turn has begun.
+    """
+
+    def __init__(self, recogniser: Recogniser, *, following: bool = True) -> None:
         self.refusal = Reason.NO_TURN
         """What to log if the visit ends before the check is passed."""
+        self.following = following
         self._recogniser = recogniser
         self._trail = Trail()
+        self._waiting: deque[tuple[Image, Face, float]] = deque()
         self._now_s = 0.0
         self._next_judgement_s = float("-inf")
         self._judgements_left = _MOST_TURNS_JUDGED
 
     def add(self, image: Image, face: Face, time_s: float) -> None:
-        self._now_s = time_s
-        self._trail.add(FacePatch.of(image, face, time_s))
+        self._now_s, waiting = time_s, self._waiting
+        if self.following:
+            self._trail.add(FacePatch.of(image, face, time_s))
+        elif not waiting or time_s - waiting[-1][2] >= _LEAST_GAP_S:
+            waiting.append((image, face, time_s))
+            while time_s - waiting[0][2] > _LOOK_BACK_S:
+                waiting.popleft()
+
+    def follow_from(self, since_s: float) -> None:
+        """No movement before that time will count."""
+        self.following, self._trail = True, Trail()
+        for image, face, time_s in self._waiting:
+            if time_s >= since_s:
+                self._trail.add(FacePatch.of(image, face, time_s))
+        self._waiting.clear()
 
     def passed(self, person_id: str) -> bool:
         if not self._judgements_left or self._now_s < self._next_judgement_s:

@@ -1,11 +1,16 @@
 """Frames in; prompts and one decision for each visit out."""
 
 import itertools
+from collections import Counter
+from collections.abc import Sequence
 
 from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.liveness.cue import Caller
 from kiosk.faces.recognition.evidence import NearMisses
 from kiosk.faces.recognition.recogniser import Recogniser
 from kiosk.faces.visit.examination import CheckedShot
+from kiosk.faces.visit.fixtures import Fixtures
+from kiosk.faces.visit.mask import Area
 from kiosk.faces.visit.tracker import Track, Tracker
 from kiosk.faces.visit.visit import Notice, Prompt, Rules, Visit, VisitEnd
 from kiosk.hardware.cameras.camera import Frame
@@ -19,18 +24,31 @@ _PRESENT_S = 0.5
 
 
 class Watcher:
-    def __init__(self, finder: FaceFinder, recogniser: Recogniser, liveness: bool) -> None:
+    """With `liveness`, a member must turn their head: on the `caller`'s cue, if there is one."""
+
+    def __init__(
+        self,
+        finder: FaceFinder,
+        recogniser: Recogniser,
+        liveness: bool,
+        caller: Caller | None = None,
+        near_misses: NearMisses | None = None,
+    ) -> None:
+        self.mask: Sequence[Area] = ()
         self._finder = finder
-        self._rules = Rules(recogniser, NearMisses(), liveness)
+        self._rules = Rules(recogniser, near_misses or NearMisses(), liveness, caller)
         self._ids = itertools.count(1)
+        self._fixtures = Fixtures()
         self._now_s = 0.0
         self.reset()
 
     def reset(self) -> None:
-        """Drops every visit with no decision. Wariness of returning strangers is kept."""
+        """Drops every visit with no decision. Near misses and fixed pictures are remembered."""
         self._tracker = Tracker(self._finder)
         self._visits: dict[Track, Visit] = {}
         self._in_view: list[Track] = []
+        self._stirrings: Counter[Track] = Counter()
+        self._call_cues()
 
     @property
     def busy(self) -> bool:
@@ -39,14 +57,17 @@ class Watcher:
 
     def step(self, frame: Frame) -> list[Notice]:
         self._now_s = frame.time_s
-        self._rules.near_misses.tick(frame.time_s)
         notices = self._see_off(self._tracker.expire(frame.time_s))
-        self._in_view = self._tracker.step(frame)
+        self._in_view = [each for each in self._tracker.step(frame) if self._heeds(each, frame)]
         for track in self._in_view:
             visit = self._visit_of(track, frame)
-            notice = None if visit.decision else visit.step(frame, track.face)
-            if notice and not self._joins_an_entry(visit):
+            notice = visit.step(frame, track.face)
+            if notice and self._is_news(notice, track, visit):
                 notices.append(notice)
+            if visit.decision and not visit.decision.person_id and visit.stillness.is_fixed:
+                self._fixtures.note(track.face)
+        self._call_cues()
+        frame.faces[:] = [t.face.landmarks for t in self._in_view if t.face not in self._fixtures]
         return notices
 
     def finish(self) -> list[Notice]:
@@ -55,25 +76,65 @@ class Watcher:
         self.reset()
         return notices
 
+    def _heeds(self, track: Track, frame: Frame) -> bool:
+        """Not a masked face, nor a known picture unless it has really left its place."""
+        if any(area.hides(track.face, frame.image_bgr.shape) for area in self.mask):
+            return False
+        if track in self._visits:
+            return True
+        if track.face in self._fixtures:
+            self._stirrings[track] = 0
+            return False
+        if track not in self._stirrings:
+            return True
+        self._stirrings[track] += 1
+        return self._stirrings[track] >= _GLIMPSE_FRAMES
+
     def _visit_of(self, track: Track, frame: Frame) -> Visit:
         """Someone refused only for poor pictures has had no try; they get one once those mend."""
         visit = self._visits.get(track)
         if visit is None or (visit.decision and not visit.has_evidence and _usable(frame, track)):
-            visit = self._visits[track] = Visit(next(self._ids), self._rules, frame.time_s)
+            visit = Visit(next(self._ids), self._rules, track.face, frame.time_s)
+        elif visit.wants_retry():
+            visit = visit.retry(next(self._ids), track.face, frame.time_s)
+        self._visits[track] = visit
         return visit
+
+    def _call_cues(self) -> None:
+        if caller := self._rules.caller:
+            challenges = (visit.challenge for visit in self._visits.values())
+            caller.step([each for each in challenges if each], self._now_s)
 
     def _see_off(self, tracks: list[Track]) -> list[Notice]:
         notices: list[Notice] = []
         for track in tracks:
-            visit = self._visits[track]
-            if visit.decision is None:
+            visit = self._visits.get(track)
+            if visit and visit.decision is None:
                 decision = visit.end(self._now_s, present=self._is_present(track))
                 noteworthy = decision.person_id or not self._is_glimpse(track, visit)
-                if noteworthy and not self._joins_an_entry(visit):
+                if noteworthy and self._is_news(decision, track, visit):
                     notices.append(decision)
         for track in tracks:
-            del self._visits[track]
+            self._visits.pop(track, None)
+            self._stirrings.pop(track, None)
         return notices
+
+    def _is_news(self, notice: Notice, track: Track, visit: Visit) -> bool:
+        if self._joins_an_entry(visit):
+            return False
+        if isinstance(notice, Prompt):
+            self._hand_over_to(visit)
+            return True
+        # Turning to go is not another try, and a picture has been reported already.
+        stale = (visit.is_retry and notice.left) or track.face in self._fixtures
+        return notice.person_id is not None or not stale
+
+    def _hand_over_to(self, visit: Visit) -> None:
+        """A member has one visit at a time: their track broke, or a copy wants a second guess."""
+        for other in self._visits.values():
+            same = other is not visit and other.recognised_id == visit.recognised_id
+            if same and other.decision is None:
+                other.end(self._now_s, present=False)
 
     def _is_present(self, track: Track) -> bool:
         others = [other.face for other in self._in_view if other is not track]
@@ -88,7 +149,7 @@ class Watcher:
         entries = (other.decision for other in self._visits.values() if other is not visit)
         for entry in entries:
             if entry and entry.person_id and entry.person_id == visit.recognised_id:
-                visit.decision = entry
+                visit.decision, visit.challenge = entry, None
                 return True
         return False
 

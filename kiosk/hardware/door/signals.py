@@ -19,11 +19,12 @@ class Layer(IntEnum):
     """Each layer shows one signal at a time. The lowest number wins an output."""
 
     TICK = 0
-    RESPONSE = 1
-    UNLOCKED = 2
-    ENROLMENT = 3
-    ALARM = 4
-    STANDING = 5
+    CUE = 1
+    RESPONSE = 2
+    UNLOCKED = 3
+    ENROLMENT = 4
+    ALARM = 5
+    STANDING = 6
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,16 @@ UNLOCKED = Signal(Layer.UNLOCKED, green=_STEADY, red=_DARK)
 ALARM = Signal(Layer.ALARM, red=(0.15, 0.15), buzzer=(0.3, 0.3), repeats=True)
 LOCKDOWN = Signal(Layer.STANDING, red=_STEADY)
 OUT_OF_ORDER = Signal(Layer.STANDING, red=(0.1, 2.9), repeats=True)
+
+# A cue takes all three outputs, so that no other signal is mistaken for it. Each ends by itself.
+_LIT, _UNLIT = (6.0,), (0, 6.0)
+_FLASHING = (0.25, 0.15) * 8
+_TWO_BEEPS = (0.06, 0.08, 0.06, 3.0)
+HOLD_LIT = Signal(Layer.CUE, _LIT, _LIT, _UNLIT)
+HOLD_DARK = Signal(Layer.CUE, _UNLIT, _UNLIT, _UNLIT)
+TURN_TO_GREEN = Signal(Layer.CUE, _FLASHING, _UNLIT, _TWO_BEEPS)
+TURN_TO_RED = Signal(Layer.CUE, _UNLIT, _FLASHING, _TWO_BEEPS)
+TURN_EITHER_WAY = Signal(Layer.CUE, _FLASHING, _FLASHING, _TWO_BEEPS)
 
 ENROL_LOOK = Signal(Layer.ENROLMENT, (0.5, 0.5), _DARK, (0.4, math.inf), repeats=True)
 ENROL_TURN = Signal(

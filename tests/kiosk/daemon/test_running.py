@@ -47,8 +47,8 @@ def test_a_member_gets_in_once_a_stranger_never_and_the_journal_names_nobody(ben
     assert not bench.journalled("Ada")
 
 
-def test_by_default_a_turning_head_gets_in_and_its_photo_does_not(bench):
-    bench.configure(liveness=True)
+def test_with_no_cue_a_turning_head_gets_in_and_its_photo_does_not(bench):
+    bench.configure(liveness=True, turn="uncued")
     bench.start()
     bench.visit("print")
     assert bench.pulses() == []

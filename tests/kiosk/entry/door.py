@@ -45,7 +45,8 @@ class Door:
         clock = TrustedClock(self.folder, site.settings.access, self.system)
         self.decisions, self.visit_ids = [], itertools.count(1)
         reporter = Reporter(SimpleNamespace(record=self._record), None)
-        self.keeper = Doorkeeper(site, create_autospec(door.Door), clock, reporter, replayed)
+        self.relay = create_autospec(door.Door, unlocked=False, open=False)
+        self.keeper = Doorkeeper(site, self.relay, clock, reporter, replayed)
 
     def _record(self, event):
         decided = event.kind in ("granted", "denied")
@@ -72,8 +73,19 @@ class Door:
             self.keeper.prompted(Prompt(visit_id, person_id), self.system.uptime)
         return next(iter(self._decided()), None)
 
-    def key(self, secret, kinds=("pin",)):
-        self.keeper.keyed(Keyed(secret, kinds), self.system.uptime)
+    def ask(self, person_id=None):
+        """Someone is recognised. Returns their visit, for `fail`."""
+        person_id, visit_id = person_id or self.ada, next(self.visit_ids)
+        self.keeper.prompted(Prompt(visit_id, person_id), self.system.uptime)
+        return person_id, visit_id
+
+    def fail(self, visit, reason, left=False):
+        end = VisitEnd(visit[1], None, reason, nearest_id=visit[0], left=left)
+        self.keeper.ended(end, self.system.uptime)
+        return self._decided()
+
+    def key(self, secret, kinds=("pin",), typed=False):
+        self.keeper.keyed(Keyed(secret, kinds, typed), self.system.uptime)
         return next(iter(self._decided()), None)
 
     def tap(self, number=CARD):

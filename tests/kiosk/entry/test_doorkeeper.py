@@ -28,7 +28,8 @@ class Porch:
         with Store(site.gallery_path) as store:
             self.id = store.enrol("Ada", Consent("agreed", "test")).id
             store.credentials.add(self.id, "pin", store.credentials.digest(PIN.secret))
-        self.door, self._writer = create_autospec(Door), create_autospec(EventWriter)
+        self.door = create_autospec(Door, unlocked=False, open=False)
+        self._writer = create_autospec(EventWriter)
         reporter = Reporter(self._writer, None)
         clock = TrustedClock(folder, site.settings.access)
         self.keeper = stack.enter_context(Doorkeeper(site, self.door, clock, reporter, False))

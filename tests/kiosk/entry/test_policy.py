@@ -110,6 +110,7 @@ def test_only_pin_alone_stops_when_nothing_can_be_saved(door, fault):
         door.wait(2)
         assert (door.face(), door.tap()) == ((True, "matched"), (True, "card"))
         assert door.key(CARD, ONE_DEVICE) == (True, "card")
+        door.wait(6)
         assert (door.face(live=False), door.key(PIN)) == (None, (True, "face_and_pin"))
         door.wait(2)
     door.wait(61)
@@ -127,5 +128,5 @@ def test_a_waiting_command_gets_the_next_unknown_card(door):
     with door.keeper.keying.registering_cards() as digests:
         assert door.tap() == (True, "card")
         assert door.tap("99887766") is None
-        assert digests.get_nowait() == door.store.credentials.digest("99887766")
+        assert digests.get_nowait() == door.store.credentials.digest("0099887766")
     assert door.tap("99887766") == (False, "unknown_card")

@@ -1,40 +1,74 @@
+from kiosk.core.reasons import Reason
 from kiosk.entry.throttle import MEMORY_S, Throttle
 
 
+def spoofed(throttle, people, now_s=0):
+    for person_id in people:
+        throttle.failed(person_id, Reason.FLAT_FACE, now_s)
+    return throttle
+
+
 def test_two_refusals_cost_nothing():
-    throttle = Throttle()
-    assert [throttle.refused("a", time_s) for time_s in (0, 5)] == [False, False]
-    assert throttle.wait_s(5) == 0
+    throttle = spoofed(Throttle(), "aa")
+    assert (throttle.wait_s("a", 0), throttle.suspect(0)) == (0, None)
 
 
-def test_the_third_refusal_raises_the_alarm_whoever_was_shown():
-    throttle = Throttle()
-    assert [throttle.refused(person, 0) for person in "abc"] == [False, False, True]
-    assert throttle.wait_s(4) == 6
-    assert throttle.wait_s(10) == 0
+def test_the_third_raises_the_alarm_and_pauses_that_face_alone():
+    throttle = spoofed(Throttle(), "aaa")
+    assert (throttle.wait_s("a", 4), throttle.wait_s("b", 4), throttle.suspect(4)) == (6, 0, "a")
+    assert (throttle.wait_s("a", 10), throttle.suspect(100)) == (0, None)
+
+
+def test_three_members_photos_raise_the_alarm_and_pause_nobody():
+    throttle = spoofed(Throttle(), "abc")
+    assert (throttle.suspect(0), throttle.longest_wait_s(0)) == ("c", 0)
 
 
 def test_pauses_double_up_to_a_limit():
     throttle, now_s, pauses = Throttle(), 0.0, []
     for _ in range(9):
-        throttle.refused("a", now_s)
-        pauses.append(throttle.wait_s(now_s))
+        pauses.append(spoofed(throttle, "a", now_s).wait_s("a", now_s))
         now_s += pauses[-1] + 1
     assert pauses == [0, 0, 10, 20, 40, 80, 120, 120, 120]
 
 
 def test_old_refusals_are_forgotten():
-    throttle = Throttle()
-    for _ in range(6):
-        throttle.refused("a", 0)
-    later_s = throttle.wait_s(0) + MEMORY_S
-    assert [throttle.refused("a", later_s) for _ in range(3)] == [False, False, True]
-    assert throttle.wait_s(later_s) == 10
+    throttle = spoofed(Throttle(), "a" * 6)
+    later_s = throttle.wait_s("a", 0) + MEMORY_S
+    assert spoofed(throttle, "aaa", later_s).wait_s("a", later_s) == 10
 
 
 def test_passing_forgives_only_that_members_tries():
+    throttle = spoofed(Throttle(), "aabb")
+    throttle.passed("b")
+    spoofed(throttle, "ab")
+    assert (throttle.wait_s("a", 0), throttle.wait_s("b", 0)) == (10, 0)
+
+
+def test_wrong_turns_cost_more_cues_until_that_member_gets_in_or_a_day_passes():
+    throttle, owed = Throttle(), []
+    for hour in range(9):
+        owed.append(throttle.cues_owed("a", 1))
+        throttle.turned_wrongly("a", 3600 * hour)
+        throttle.turned_wrongly("b", 3600 * hour)
+    assert (owed, throttle.cues_owed("c", 1)) == ([1, 2, 3, 3, 4, 4, 4, 4, 4], 1)
+    throttle.passed("a")
+    assert (throttle.cues_owed("a", 1), throttle.cues_owed("b", 1)) == (1, 4)
+    throttle.tick(3600 * 33, lambda _: True)
+    assert throttle.cues_owed("b", 1) == 1
+
+
+def test_guessing_slowly_raises_the_alarm_in_the_end():
+    throttle, suspects = Throttle(), []
+    for now_s in range(0, 20 * 900, 900):
+        throttle.turned_wrongly("a", now_s)
+        suspects.append(throttle.suspect(now_s))
+    assert suspects == [None] * 19 + ["a"]
+
+
+def test_looking_about_just_before_the_door_opens_is_excused():
     throttle = Throttle()
-    throttle.refused("shown", 0)
-    throttle.refused("slow to turn", 1)
-    throttle.passed("slow to turn")
-    assert [throttle.refused("shown", time_s) for time_s in (2, 3)] == [False, True]
+    throttle.turned_wrongly("long before", 0)
+    throttle.turned_wrongly("in the queue", 57)
+    throttle.way_was_open(60)
+    assert [throttle.cues_owed(each, 1) for each in ("long before", "in the queue")] == [2, 1]
