@@ -31,22 +31,22 @@ class Wobble:
         return self._reach * min(max(swing, -1), 1)
 
 
-def _room(rng: np.random.Generator) -> Image:
+def room(rng: np.random.Generator) -> Image:
     """Half of the walls have door frames and pictures, which must not be taken for screens."""
-    room = wall(rng)
+    view = wall(rng)
     for _ in range(rng.choice([0, 3])):
         left, right = 320 - rng.integers(70, 300), 320 + rng.integers(70, 300)
         top, bottom = rng.integers(-50, 120), rng.integers(400, 800)
         shade, width = rng.integers(10, 240), rng.integers(3, 25)
-        cv2.rectangle(room, (left, top), (right, bottom), int(shade), int(width))
-    return room
+        cv2.rectangle(view, (left, top), (right, bottom), int(shade), int(width))
+    return view
 
 
-def _with_body(room: Image, eyes_at: complex, eye_distance_px: float) -> Image:
+def _with_body(behind: Image, eyes_at: complex, eye_distance_px: float) -> Image:
     """Shoulders and a trunk below the face, or below whatever is held before it."""
     centre = (eyes_at.real, eyes_at.imag + 9.7 * eye_distance_px)
     size = (7 * eye_distance_px, 16 * eye_distance_px)
-    return cv2.ellipse(room.copy(), (centre, size, 0), _SHIRT, cv2.FILLED, cv2.LINE_AA)
+    return cv2.ellipse(behind.copy(), (centre, size, 0), _SHIRT, cv2.FILLED, cv2.LINE_AA)
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Camera:
         self, scene: Scene, seconds: float, rng: np.random.Generator, shake: float = 1.0
     ) -> Iterator[Frame]:
         """`shake` is 1 for someone standing; a waved print takes 3 or more."""
-        behind = _room(rng)
+        behind = room(rng)
         x, y, zoom, roll, gain = (
             Wobble(rng, reach * shake) for reach in (0.1, 0.05, 0.03, 2.0, 0.04)
         )

@@ -1,0 +1,1 @@
+"""The cued turn, against members and against fixed videos."""

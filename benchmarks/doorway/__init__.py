@@ -1,0 +1,1 @@
+"""A door on a simulated clock, the people who come to it, and a benchmark of a busy one."""

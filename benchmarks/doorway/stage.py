@@ -1,0 +1,104 @@
+"""Several people in one frame, with motion blur, quickly enough for thousands of visits."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from benchmarks.liveness.camera import room
+from benchmarks.liveness.people import Person
+from benchmarks.liveness.turns import Head
+from gallery.store import Store
+from gallery.store.records import Consent
+from gallery.templates.shot import pack_shot
+from kiosk.cli.staging.scene import BETWEEN_EYES, EYE_DISTANCE_PX, FRAME_SIZE
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.geometry import Image
+
+_SHIRT = 90
+
+
+class Pose(NamedTuple):
+    eyes_at: complex
+    eye_distance_px: float
+    yaw_deg: float = 0.0
+    roll_deg: float = 0.0
+
+
+class Bust:
+    """A head that is rendered once for each whole degree, as grey and cover."""
+
+    def __init__(self, head: Head) -> None:
+        self._view = cache(lambda yaw: np.dstack(_as_bytes(head(yaw))))
+
+    def seen(self, from_deg: float, to_deg: float) -> Image:
+        """Smeared over the turn that it makes while the shutter is open."""
+        first, last = sorted((round(from_deg), round(to_deg)))
+        if abs(to_deg - from_deg) < 1:
+            return self._view(round(to_deg))
+        views = [self._view(yaw) for yaw in range(first, last + 1)]
+        return (np.add.reduce(views, dtype=np.uint16) // len(views)).astype(np.uint8)
+
+
+def _as_bytes(overlay) -> tuple[Image, Image]:
+    return overlay.pixels, cv2.convertScaleAbs(overlay.cover, alpha=255)
+
+
+class Figure(NamedTuple):
+    """Where someone is as the shutter opens, and as it closes."""
+
+    bust: Bust
+    before: Pose
+    pose: Pose
+    has_body: bool = True
+
+
+class Stage:
+    def __init__(self, rng: np.random.Generator, noise: float = 2.0) -> None:
+        self._rng, self._room = rng, room(rng)
+        size = (FRAME_SIZE[1] + 64, FRAME_SIZE[0] + 64)
+        self._grain = np.clip(rng.normal(4 * noise, noise, size), 0, 255).astype(np.uint8)
+
+    def frame(self, figures: Iterable[Figure] = ()) -> Image:
+        picture = self._room.copy()
+        for figure in sorted(figures, key=lambda each: each.pose.eye_distance_px):
+            _draw(picture, figure)
+        top, left = self._rng.integers(0, 64, 2)
+        grain = self._grain[top : top + FRAME_SIZE[1], left : left + FRAME_SIZE[0]]
+        return cv2.cvtColor(cv2.add(picture, grain), cv2.COLOR_GRAY2BGR)
+
+
+def _draw(picture: Image, figure: Figure) -> None:
+    at, size, yaw_deg, roll_deg = figure.pose
+    if figure.has_body:
+        trunk = (at.real, at.imag + 9.7 * size), (7 * size, 16 * size), 0
+        cv2.ellipse(picture, trunk, _SHIRT, cv2.FILLED)
+    left, top = max(int(at.real - 2.2 * size), 0), max(int(at.imag - 2 * size), 0)
+    behind = picture[
+        top : max(int(at.imag + 2.4 * size), 0), left : max(int(at.real + 2.2 * size), 0)
+    ]
+    if not behind.size:
+        return
+    scale = size / EYE_DISTANCE_PX
+    matrix = cv2.getRotationMatrix2D((BETWEEN_EYES.real, BETWEEN_EYES.imag), roll_deg, scale)
+    shift = at - BETWEEN_EYES - complex(left, top)
+    matrix[:, 2] += (shift.real, shift.imag)
+    view = figure.bust.seen(figure.before.yaw_deg, yaw_deg)
+    view = cv2.warpAffine(cv2.GaussianBlur(view, (3, 3), 0.4 / scale), matrix, behind.shape[::-1])
+    moved = at - figure.before.eyes_at
+    if abs(moved) > 1.5:
+        view = cv2.blur(view, (round(abs(moved.real)) or 1, round(abs(moved.imag)) or 1))
+    pixels, cover = cv2.split(view)
+    share = cover * np.float32(1 / 255)
+    behind[:] = cv2.blendLinear(pixels, behind, share, 1 - share)
+
+
+def enrol(folder: Path, people: list[Person]) -> list[str]:
+    """A gallery in `folder`, and their IDs."""
+    with Store(folder / "gallery.db") as store, store.transaction():
+        shots = ([pack_shot(cut_shot(p.image, p.face)) for p in each.enrolled] for each in people)
+        consent = Consent("public research pictures", "benchmark")
+        return [store.enrol(f"Member {at}", consent, each).id for at, each in enumerate(shots)]
