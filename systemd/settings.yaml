@@ -4,6 +4,8 @@
 
 ## Ask for a turn of the head, so that a photo does not open the door.
 #liveness: on
+## cued: on a signal that a video cannot foresee. twice: safer, slower. uncued: a video opens the door.
+#turn: cued
 ## Keep a few looks of each member from entries that are certain.
 #learning: on
 
@@ -16,6 +18,7 @@ camera:
 #  height: 480
 #  fps: 15
 #  rotate: 0  # 90, 180 or 270, clockwise
+#  lag_s: 0.5  # example; for a network camera whose pictures come late
 
 ## GPIO numbers, not header positions. With no relay set, the lock is only simulated.
 ## Test the relay's polarity before you connect the lock: the wrong one holds the door open.
@@ -35,6 +38,7 @@ door:
 #  unlock_s: 5
 #  held_open_s: 30
 #  forced_open_alarm: on  # off if people leave by the handle, without the exit button
+#  green_side: right  # of the green light, as a visitor sees it; or left, or neither
 #  press_to_scan: off  # on: look at nobody until scan_button is pressed
 #  scan_s: 10
 #  alarm_command: /usr/local/bin/door-alarm  # example; gets the event as JSON on stdin

@@ -39,6 +39,7 @@ _TOPICS = {
     "enrolment": "enroll import approve",
     "hours": "group holiday clock",
     "log": "log report",
+    "mask": "mask",
     "people": "list access suspend resume rename remove export",
     "recognition": "identify explain evaluate bench fetch-model",
 }

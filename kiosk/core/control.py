@@ -49,6 +49,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     replayed: bool
     detector: str
     liveness: bool
+    cued: bool
     people: int
     relay: bool
     """False while the relay is only simulated."""

@@ -55,7 +55,13 @@ class Reason(StrEnum):
     )
 
     # Liveness
-    NO_TURN = "no_turn", "did not turn their head", "Turn a little to one side when asked."
+    NO_TURN = "no_turn", "did not turn their head", "Turn a little when a light flashes."
+    WRONG_TURN = (
+        "wrong_turn",
+        "turned at the wrong moment or the wrong way",
+        "Hold still, then turn to the light that flashes. "
+        "If it happens to everyone, check `door.green_side`.",
+    )
     FLAT_FACE = (
         "flat_face",
         "moved like a photo, not a head",
@@ -124,7 +130,7 @@ class Reason(StrEnum):
     REPEATED_SPOOFS = (
         "repeated_spoofs",
         "repeated failures of the photo check",
-        "Find out who was at the door; someone may be trying a member's photo.",
+        "Find out who was at the door; someone may be trying a member's photo or video.",
     )
     PIN_GUESSING = (
         "pin_guessing",

@@ -54,6 +54,7 @@ class CameraSettings(Section, frozen=True):
     height: Pixels = 480
     fps: Annotated[int, Meta(ge=5, le=60)] = 15
     rotate: Literal[0, 90, 180, 270] = 0
+    lag_s: Annotated[float, Meta(ge=0, le=2)] | None = None
 
 
 class Pin(Section, frozen=True):
@@ -101,6 +102,7 @@ class DoorSettings(Section, frozen=True):
     press_to_scan: bool = False
     scan_s: Annotated[float, Meta(ge=1, le=120)] = 10.0
     forced_open_alarm: bool = True
+    green_side: Literal["left", "right", "neither"] = "right"
     alarm_command: str | None = None
 
     def __post_init__(self) -> None:
@@ -151,6 +153,7 @@ class HomeAssistantSettings(Section, frozen=True):
 
 class Settings(Section, frozen=True):
     liveness: bool = True
+    turn: Literal["cued", "twice", "uncued"] = "cued"
     learning: bool = True
     detector_model: str | None = None
     camera: CameraSettings = field(default_factory=CameraSettings)
@@ -169,3 +172,11 @@ class Settings(Section, frozen=True):
             raise ValueError("home_assistant.discovery needs a broker: set link.broker")
         if self.door.press_to_scan and self.pins.scan_button is None:
             raise ValueError("door.press_to_scan needs a button: set pins.scan_button")
+
+    @property
+    def photo_check(self) -> Literal["cued", "uncued", "off"]:
+        """With no light and no buzzer, the door has no way to give a cue."""
+        if not self.liveness:
+            return "off"
+        can_cue = {"green", "red", "buzzer"} & self.pins.wired().keys()
+        return "cued" if can_cue and self.turn != "uncued" else "uncued"

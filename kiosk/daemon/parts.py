@@ -19,8 +19,10 @@ from kiosk.daemon.cues import show_cue
 from kiosk.daemon.desk import EnrolmentDesk
 from kiosk.daemon.members import Members
 from kiosk.daemon.scanner import Scanner
+from kiosk.entry.cueing import DoorCueing
 from kiosk.entry.doorkeeper import Doorkeeper
 from kiosk.faces.finding.finder import open_finder
+from kiosk.faces.liveness.cue import Caller
 from kiosk.faces.recognition.recogniser import Recogniser
 from kiosk.faces.visit.watcher import Watcher
 from kiosk.hardware.door.door import Door
@@ -71,7 +73,9 @@ def start_parts(stack: ExitStack, site: Site, *, replayed: bool) -> Parts:
         )
     )
     members = stack.enter_context(Members(site.gallery_path))
-    watcher = Watcher(finder, Recogniser(members.templates), liveness=settings.liveness)
+    caller = Caller(DoorCueing(settings, door, keeper)) if settings.photo_check == "cued" else None
+    recogniser = Recogniser(members.templates)
+    watcher = Watcher(finder, recogniser, settings.liveness, caller, keeper.near_misses)
     pending = PendingKeeper(site.gallery_path, reporter.record)
     desk = EnrolmentDesk(finder, functools.partial(show_cue, door), pending)
     return Parts(
@@ -85,7 +89,7 @@ def start_parts(stack: ExitStack, site: Site, *, replayed: bool) -> Parts:
         keeper=keeper,
         keypads=keypads,
         members=members,
-        scanner=Scanner(watcher, desk, members, keeper, door, settings.door),
+        scanner=Scanner(watcher, desk, members, keeper, door, settings.door, site.state_dir),
     )
 
 

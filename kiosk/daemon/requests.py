@@ -51,6 +51,7 @@ class Requests:
             replayed=parts.replayed,
             detector=parts.detector_name,
             liveness=parts.site.settings.liveness,
+            cued=parts.site.settings.photo_check == "cued",
             people=len(parts.members.templates),
             relay=pins.relay is not None,
             unlocked=parts.door.unlocked,

@@ -80,10 +80,11 @@ def _running(
 def _summary(parts: Parts) -> str:
     settings = parts.site.settings
     relay = settings.pins.relay
+    check = {"cued": "cued", "uncued": "on, with no cue", "off": "OFF"}[settings.photo_check]
     facts = (
         counted(len(parts.members.templates), "face") + " enrolled",
         f"detector {parts.detector_name}",
-        f"photo check {'on' if settings.liveness else 'OFF'}",
+        f"photo check {check}",
         f"relay on GPIO {relay.gpio}, active {relay.active}" if relay else "relay simulated",
     )
     return "; ".join(facts + (("in lockdown",) if parts.keeper.lockdown.active else ()))

@@ -44,6 +44,7 @@ class Kind(StrEnum):
     BACKED_UP = "backed_up"
     RESTORED = "restored"
     CLOCK_CONFIRMED = "clock_confirmed"
+    MASK_CHANGED = "mask_changed"
     LOG_REPLACED = "log_replaced"
     PAIRED = "paired"
     UNPAIRED = "unpaired"

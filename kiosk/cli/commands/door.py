@@ -73,13 +73,13 @@ def _lines(status: Status) -> Iterator[tuple[str, str]]:
     yield "Running", f"for {timedelta(seconds=int(status.uptime_s))} (process {status.pid})"
     yield "Door", _door(status)
     yield "Camera", f"{status.source or 'none found'}; {counted(status.frames, 'frame')} seen"
-    check = "on" if status.liveness else "OFF"
+    check = "cued" if status.cued else "on, with no cue" if status.liveness else "OFF"
     yield "Faces", f"{status.people:,} enrolled; detector {status.detector}; photo check {check}"
     yield "Clock", status.clock
     if status.lockdown:
         yield "LOCKDOWN", "Nobody is admitted. Lift it with `kiosk lockdown off`."
     if status.face_pause_s:
-        yield "Paused", f"Entry by face alone resumes in {status.face_pause_s:.0f} s."
+        yield "Paused", f"A face that kept failing may try again in {status.face_pause_s:.0f} s."
     if status.enrolment:
         yield "Enrolment", status.enrolment
     for label, reasons in (("ALARM", status.alarms), ("FAULT", status.faults)):

@@ -1,14 +1,16 @@
 """The rule that turns ranked candidates into a name or a refusal."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
+from pathlib import Path
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from kiosk.core.backoff import ALL, Backoff, Policy
+from kiosk.core.backoff import ALL, Counts, Policy
 from kiosk.core.reasons import Reason
 from matcher_cy.esm import Displacement
 
@@ -80,21 +82,18 @@ def judge(ranked: tuple[Candidate, ...], surcharge: float = 0.0) -> Match:
 class NearMisses:
     """Makes each return of a near-miss stranger harder. Only whom they resembled is kept."""
 
-    def __init__(self) -> None:
-        self._misses: dict[str, Backoff] = {}
+    def __init__(self, state_dir: Path | None = None) -> None:
+        self._misses = Counts("misses", _POLICY, state_dir)
 
     def surcharge(self, person_id: str) -> float:
-        count = self._misses[person_id].strikes if person_id in self._misses else 0
-        return min(_STEP * math.log2(1 + count), _MOST)
+        return min(_STEP * math.log2(1 + self._misses.of(person_id).strikes), _MOST)
 
     def refused(self, match: Match, now_s: float) -> None:
         if match.reason in (Reason.NOT_CONFIRMED, Reason.NEAR_TIE):
-            self._misses.setdefault(match.candidates[0].person_id, Backoff(_POLICY)).strike(now_s)
+            self._misses.strike(match.candidates[0].person_id, now_s)
 
     def admitted(self, person_id: str) -> None:
-        self._misses.pop(person_id, None)
+        self._misses.clear(person_id)
 
-    def tick(self, now_s: float) -> None:
-        for misses in self._misses.values():
-            misses.advance(now_s)
-        self._misses = {person_id: each for person_id, each in self._misses.items() if each.strikes}
+    def tick(self, now_s: float, enrolled: Callable[[str], bool] = lambda _: True) -> None:
+        self._misses.tick(now_s, enrolled)

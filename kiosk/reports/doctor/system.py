@@ -15,8 +15,12 @@ _LOW_SPACE_MB = 200
 def check_settings(site_facts: SiteFacts) -> Finding:
     if site_facts.settings_error:
         return fail(str(site_facts.settings_error))
-    if not site_facts.site.settings.liveness:
+    settings = site_facts.site.settings
+    if not settings.liveness:
         return warn("the photo check is off, so a photo opens the door", "Remove `liveness: off`.")
+    if settings.photo_check == "uncued" and settings.pins.relay:
+        remedy = "Remove `turn: uncued`." if settings.turn == "uncued" else "Wire and set lights."
+        return warn("the turn has no cue, so a video of a member opens the door", remedy)
     return ok("valid")
 
 
