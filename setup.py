@@ -12,6 +12,7 @@ FLAGS = [
     "-fno-math-errno",
     "-fno-trapping-math",
     "-ffp-contract=off",
+    "-fsingle-precision-constant",  # Cython writes the 2 of `2 * x` as 2.0, which widens the sum
     "-g0",
     "-Wno-unused-function",
     "-Wno-psabi",  # vectors are passed only to functions that are inlined

@@ -2,6 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_DIMENSIONS: int
+BEST_LEVEL: int
 
 def search(
     anchors: NDArray[np.int8 | np.int16],
@@ -16,6 +17,3 @@ def dissimilarity(
     found_strip: NDArray[np.int32],
     people: int,
 ) -> tuple[NDArray[np.float64], float]: ...
-def support(
-    votes: NDArray[np.float32], places: NDArray[np.uint8], cols: int, trust: NDArray[np.float32]
-) -> NDArray[np.float32]: ...

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from libc.stdint cimport INT32_MIN, int8_t, int16_t, int32_t, uint8_t
+from libc.stdint cimport INT32_MIN, int8_t, int16_t, int32_t
 
-from matcher_cy._simd cimport vector_loop
+from matcher_cy._simd cimport best_level, vector_loop
 
 cdef enum:
     LANES = 32
     DIMENSIONS = 128
 
 MAX_DIMENSIONS = DIMENSIONS
+BEST_LEVEL = best_level()
 
 # Blocks no longer than 127 are summed in 16 bits, twice as many a vector; the paper's need 32.
 ctypedef fused value_t:
@@ -136,30 +137,3 @@ def dissimilarity(const int32_t[:, ::1] person, const int32_t[:, ::1] found_bloc
                 if first == second and first >= 0 and (gap > 1 or gap < -1):
                     saved[first] -= (gap - 0.5 if gap > 0 else -gap) / (people * labels)
     return most - saved_array, most
-
-
-def support(const float[:, ::1] votes, const uint8_t[:, ::1] places, Py_ssize_t cols,
-            const float[:, ::1] trust):
-    """The pair rule for soft votes: each [site, face]'s vote, times how well the place it was
-    found at agrees with its neighbours' above, below and beside it."""
-    cdef Py_ssize_t site, other, face, pairs, sites = votes.shape[0]
-    cdef int side
-    out_array = np.zeros((sites, votes.shape[1]), np.float32)
-    cdef float[:, ::1] out = out_array
-    cdef float agreement
-    with nogil:
-        for site in range(sites):
-            for side in range(2):
-                other = site + (cols if side else 1)
-                if other >= sites or (not side and other % cols == 0):
-                    continue
-                for face in range(votes.shape[1]):
-                    agreement = trust[places[site, face], places[other, face]]
-                    out[site, face] += agreement
-                    out[other, face] += agreement
-            pairs = ((site >= cols) + (site + cols < sites) + (site % cols > 0)
-                     + (site % cols < cols - 1))
-            agreement = <float>1 / pairs
-            for face in range(votes.shape[1]):
-                out[site, face] *= votes[site, face] * agreement
-    return out_array

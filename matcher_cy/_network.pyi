@@ -8,9 +8,6 @@ from matcher_cy.network_file import Block
 MAX_BLOCKS: int
 MAX_CHANNELS: int
 TILE_PX: int
-BEST_LEVEL: int
-
-def aligned(size: int) -> NDArray[np.float32]: ...
 
 class Program:
     scratch_size: int

@@ -4,15 +4,15 @@ A block widens each pixel, filters each channel and narrows the pixel again. It 
 at a time, so that the wide picture never leaves the cache.
 """
 
-import numpy as np
-
 cimport cython
 from libc.math cimport expf
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy, memset
 
-from matcher_cy._simd cimport (at_level_0, at_level_1, at_level_2, best_level, floats, floats0,
-                               floats1, floats2, registers, where_positive)
+from matcher_cy._simd cimport (at_level_0, at_level_1, at_level_2, floats, floats0, floats1,
+                               floats2, registers, where_positive)
+
+from matcher_cy.cpu import aligned
 
 cdef enum:
     MOST_BLOCKS = 64
@@ -22,7 +22,6 @@ cdef enum:
     PATCH = TAPS + 3  # a pixel's neighbours, and whether it lies at the top, the left, or both
 
 MAX_BLOCKS, MAX_CHANNELS, TILE_PX = MOST_BLOCKS, MOST_CHANNELS, TILE
-BEST_LEVEL = best_level()
 # By level, the outputs that a pointwise layer works out together.
 PANELS = (2 * sizeof(floats0) // 4, 2 * sizeof(floats1) // 4, 2 * sizeof(floats2) // 4)
 
@@ -209,12 +208,6 @@ cdef at_level_1 run_1(const Plan* plan, const uint8_t* face, float* scratch,
 cdef at_level_2 run_2(const Plan* plan, const uint8_t* face, float* scratch,
                       float* out) noexcept nogil:
     run[floats2](plan, face, <floats2*>scratch, out)
-
-
-def aligned(Py_ssize_t size):
-    """Floats that start on a cache line, so that no vector straddles two."""
-    spare = np.zeros(size + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4:][:size]
 
 
 @cython.final

@@ -10,41 +10,64 @@ cdef extern from * nogil:
     #include <stdint.h>
     #include <stdlib.h>
 
-    #define WHOLE(features) __attribute__((target(features), flatten)) void
+    #define VECTOR_OF(bytes) __attribute__((vector_size(bytes), aligned(1), may_alias))
+    #define USING(features) __attribute__((target(features)))
+    #define AT_LEVEL_0 __attribute__((flatten, noinline)) void
+    #define AT_LEVEL_1 USING_1 AT_LEVEL_0
+    #define AT_LEVEL_2 USING_2 AT_LEVEL_0
 
     #if defined(__x86_64__) && defined(__GLIBC__)
-    #define VECTOR_LOOP __attribute__((target_clones("avx2", "default"))) void
-    #define FEATURES_1 "avx2,fma"
-    #define FEATURES_2 "avx2,fma,avx512f,avx512bw,avx512vl,avx512dq,avx512vnni"
-    #define AT_LEVEL_1 WHOLE(FEATURES_1)
-    #define AT_LEVEL_2 WHOLE(FEATURES_2)
+    #include <immintrin.h>
+    #define VECTOR_LOOP __attribute__((flatten, target_clones("avx2", "default"))) void
+    #define USING_1 USING("avx2,fma")
+    #define USING_2 USING("avx2,fma,avx512f,avx512bw,avx512vl,avx512dq,avx512vnni")
+    #define HAS __builtin_cpu_supports
+    #define BEST_LEVEL() (!HAS("avx2") || !HAS("fma") ? 0 : HAS("avx512vnni") && HAS("avx512bw") \
+                          && HAS("avx512vl") && HAS("avx512dq") ? 2 : 1)
     enum { BYTES_1 = 32, BYTES_2 = 64, REGISTERS_0 = 16 };
-
-    static inline int best_level(void) {
-        if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
-        return 1 + (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw")
-                    && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"));
-    }
+    #define EVEN(P, v) P##srai_epi16(P##slli_epi16(v, 8), 8)
+    #define DOT(P, a, b) P##add_epi32(P##madd_epi16(EVEN(P, a), EVEN(P, b)), \
+                                      P##madd_epi16(P##srai_epi16(a, 8), P##srai_epi16(b, 8)))
+    #define DOT_0 sums + (ints0)DOT(_mm_, (__m128i)a, (__m128i)b)
+    #define DOT_1 sums + (ints1)DOT(_mm256_, (__m256i)a, (__m256i)b)
+    #define DOT_2 (ints2)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)a, (__m512i)b)
     #else
-    #define VECTOR_LOOP __attribute__((noinline)) void
-    #define AT_LEVEL_1 AT_LEVEL_0
-    #define AT_LEVEL_2 AT_LEVEL_0
+    #define VECTOR_LOOP AT_LEVEL_0
+    #define USING_2
+    #define DOT_2 DOT_0
     enum { BYTES_1 = 16, BYTES_2 = 16, REGISTERS_0 = 32 };
-
-    static inline int best_level(void) { return 0; }
+    #if defined(__aarch64__) && defined(__linux__)
+    #include <arm_neon.h>
+    #include <sys/auxv.h>
+    #define USING_1 USING("arch=armv8.2-a+dotprod")
+    #define BEST_LEVEL() !!(getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+    #define DOT_0 vpadalq_s16(sums, vpaddq_s16( \
+        vmull_s8(vget_low_s8((int8x16_t)a), vget_low_s8((int8x16_t)b)), \
+        vmull_high_s8((int8x16_t)a, (int8x16_t)b)))
+    #define DOT_1 vdotq_s32(sums, (int8x16_t)b, (int8x16_t)a)
+    #else
+    #define USING_1
+    #define BEST_LEVEL() 0
+    #define PRODUCT(up) (a << up >> 24) * (b << up >> 24)
+    #define DOT_0 sums + PRODUCT(0) + PRODUCT(8) + PRODUCT(16) + PRODUCT(24)
+    #define DOT_1 DOT_0
+    #endif
     #endif
 
-    #define AT_LEVEL_0 __attribute__((flatten, noinline)) void
-
-    #define VECTOR_OF(bytes) __attribute__((vector_size(bytes), aligned(1), may_alias))
     typedef float floats0 VECTOR_OF(16);
     typedef float floats1 VECTOR_OF(BYTES_1);
     typedef float floats2 VECTOR_OF(BYTES_2);
+    typedef int32_t ints0 VECTOR_OF(16);
+    typedef int32_t ints1 VECTOR_OF(BYTES_1);
+    typedef int32_t ints2 VECTOR_OF(BYTES_2);
+
+    static inline ints0 dot_0(ints0 sums, ints0 a, ints0 b) { return DOT_0; }
+    USING_1 static inline ints1 dot_1(ints1 sums, ints1 a, ints1 b) { return DOT_1; }
+    USING_2 static inline ints2 dot_2(ints2 sums, ints2 a, ints2 b) { return DOT_2; }
 
     #define REGISTERS(vector) (sizeof(vector) == 64 ? 32 : REGISTERS_0)
-
+    #define FILLED(like, value) ((__typeof__(like)){0} + (value))
     #define KEEP(mask, vector) ((mask) & (__typeof__(mask))(vector))
-    /* Lane by lane, `test > 0 ? yes : no`. */
     #define WHERE_POSITIVE(test, yes, no) \
         ((__typeof__(test))(KEEP(test > 0, yes) | KEEP(~(test > 0), no)))
     """
@@ -52,19 +75,42 @@ cdef extern from * nogil:
     ctypedef void at_level_0 "AT_LEVEL_0"
     ctypedef void at_level_1 "AT_LEVEL_1"
     ctypedef void at_level_2 "AT_LEVEL_2"
-    int best_level()
+    int best_level "BEST_LEVEL"()
 
     # Cython takes these for numbers, of three kinds so as to tell them apart. Each is a register.
     ctypedef float floats0
     ctypedef double floats1
     ctypedef long double floats2
+    ctypedef int ints0
+    ctypedef long ints1
+    ctypedef long long ints2
 
     int registers "REGISTERS"(float vector)
+    ints0 filled "FILLED"(ints2 like, int value)
+    floats0 where_positive "WHERE_POSITIVE"(floats0 test, floats0 yes, floats0 no)
+    ints0 dot_0(ints0 sums, ints0 a, ints0 b)
+    ints1 dot_1(ints1 sums, ints1 a, ints1 b)
+    ints2 dot_2(ints2 sums, ints2 a, ints2 b)
 
 ctypedef fused floats:
     floats0
     floats1
     floats2
 
-cdef extern from * nogil:
-    floats0 where_positive "WHERE_POSITIVE"(floats0 test, floats0 yes, floats0 no)
+ctypedef fused ints:
+    ints0
+    ints1
+    ints2
+
+
+cdef inline ints dot(ints sums, ints a, ints b) noexcept nogil:
+    """Adds to each lane the products of its four signed bytes. No byte of `b` may be -128.
+
+    But at level 2 the bytes of `a` are unsigned, which is all that VNNI offers.
+    """
+    if ints is ints2:
+        return dot_2(sums, a, b)
+    elif ints is ints1:
+        return dot_1(sums, a, b)
+    else:
+        return dot_0(sums, a, b)

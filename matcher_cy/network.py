@@ -25,7 +25,7 @@ class Network:
                 f"not {face.dtype} {face.shape}"
             )
         if not hasattr(self._thread, "scratch"):
-            self._thread.scratch = _network.aligned(self._program.scratch_size)
+            self._thread.scratch = cpu.aligned(self._program.scratch_size)
         vector = np.empty(self.dimensions, np.float32)
         self._program.run(np.ascontiguousarray(face), self._thread.scratch, vector)
         vector /= np.linalg.norm(vector) or 1

@@ -52,13 +52,6 @@ def nearest_in_windows(
         raise ValueError(
             "a handicap must be from 0 to three quarters of the longest block's square"
         )
-    return search_unchecked(anchors, blocks, handicaps, windows)
-
-
-def search_unchecked(
-    anchors: Blocks, blocks: Blocks, handicaps: NDArray[np.int32], windows: NDArray[np.int32]
-) -> Nearest:
-    """For `BlockMatcher`, which made the arrays itself; the checks cost as much as the search."""
     dense = np.ascontiguousarray
     packed = _dsplus.search(dense(anchors), dense(blocks), dense(handicaps), dense(windows))
     return Nearest(packed >> 8, ~packed.astype(np.uint8))

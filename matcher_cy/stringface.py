@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -11,8 +10,6 @@ from matcher_cy import _chains
 from matcher_cy.limits import require_grey, require_within
 
 MAX_VERTICES = 2**16  # one for each pixel of the largest face
-_GRADIENT_UNIT = 256
-_LEAST_CONTRAST = 1e-3
 
 
 @dataclass(frozen=True)
@@ -79,17 +76,4 @@ class Stringface:
 def build_stringface(face: NDArray[np.uint8], params: EdgeParams) -> Stringface:
     """Traces an aligned grey face; the papers' is 160×160 with the eyes 80 px apart."""
     require_grey(face)
-    taps = 2 * round(2.5 * params.blur_px) + 1
-    smooth = cv2.GaussianBlur(face.astype(np.float32), (taps, taps), params.blur_px)
-    dx, dy, slope = _chains.gradients(smooth)
-    if params.contrast_window_px:
-        contrast = cv2.blur(slope, (params.contrast_window_px,) * 2)
-        contrast += max(params.contrast_floor, _LEAST_CONTRAST)
-    else:
-        contrast = np.ones_like(slope)
-    dx16, dy16 = _chains.quantise(dx, dy, contrast, _GRADIENT_UNIT)
-    low, high = params.low_threshold * _GRADIENT_UNIT, params.high_threshold * _GRADIENT_UNIT
-    edges = cv2.Canny(dx16, dy16, low, high, L2gradient=True)
-    edges[0] = edges[-1] = edges[:, 0] = edges[:, -1] = 0  # so that tracing needs no bounds checks
-    shortest, longest = params.shortest_chain_px, params.longest_primitive_px
-    return Stringface(*_chains.trace(edges, dx16, dy16, shortest, params.tolerance_px, longest))
+    return Stringface(*_chains.trace(np.ascontiguousarray(face), params))

@@ -3,16 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_cy import _dsplus, _texture
+from matcher_cy import _votes, cpu
 from matcher_cy.limits import MAX_SIDE_PX, require_within
-from matcher_cy.search import MAX_REACH, NARROW_LENGTH, search_unchecked
+from matcher_cy.search import MAX_REACH, NARROW_LENGTH
 from matcher_cy.texture import CELL_PX, CHANNELS
 
-BLOCK_CELLS = _texture.CELLS_PER_SIDE
+BLOCK_CELLS = _votes.CELLS_PER_SIDE
 BLOCK_VALUES = BLOCK_CELLS**2 * CHANNELS
 _UNIT = NARROW_LENGTH**2
 _OUTLINE_DIMENSIONS = 32
@@ -59,6 +58,7 @@ class BlockModel:
         require_within(0, MAX_SIDE_PX / CELL_PX, first_centre=first, last_centre=last)
         require_within(-(2**27), 2**27, least_bias=self.bias.min(), most_bias=self.bias.max())
         require_within(0, 1, least_weight=self.weights.min(), most_weight=self.weights.max())
+        require_within(-127, 127, least_of_basis=self.basis.min())
         sites, dimensions = self.bias.shape
         if (
             self.centres.shape[2:] != (2,)
@@ -69,8 +69,8 @@ class BlockModel:
             or self.cohort.shape[1:] != (sites, dimensions)
         ):
             raise ValueError("the block model's arrays do not agree in shape")
-        if dimensions % 4 or dimensions > _texture.MOST_DIMENSIONS:
-            raise ValueError(f"dimensions must be a multiple of 4 up to {_texture.MOST_DIMENSIONS}")
+        if dimensions % 4 or dimensions > _votes.MOST_DIMENSIONS:
+            raise ValueError(f"dimensions must be a multiple of 4 up to {_votes.MOST_DIMENSIONS}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,18 +88,20 @@ class BlockMatcher:
     def __init__(self, model: BlockModel, params: VoteParams) -> None:
         self.model, self.params = model, params
         steps = np.arange(-params.reach, params.reach + 1, dtype=np.int32)
-        self._shifts = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
-        self._corners = model.centres.reshape(-1, 1, 2) + self._shifts - BLOCK_CELLS // 2
-        if self._corners.min() < 0:
+        shifts = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+        corners = model.centres.reshape(-1, 1, 2) + shifts - BLOCK_CELLS // 2
+        if corners.min() < 0:
             raise ValueError("the windows reach beyond the face")
-        sites, places = self._corners.shape[:2]
-        self._windows = np.arange(sites * places, dtype=np.int32).reshape(sites, places)
-        costs = np.square(self._shifts).sum(axis=1) * params.shift_cost * _UNIT
-        self._handicaps = np.tile(costs.astype(np.int32), sites)
-        self._central = np.flatnonzero(np.abs(self._shifts).max(axis=1) <= 1)
-        self._root_weights = np.sqrt(model.weights)[:, None]
-        apart = np.abs(self._shifts[:, None] - self._shifts).sum(axis=2)
-        self._trust = (1 - params.disorder_cost * np.clip(apart - 1, 0, 2)).astype(np.float32)
+        self._least_cols, self._least_rows = (corners.max(axis=(0, 1)) + BLOCK_CELLS).tolist()
+        self._windows_shape = (*corners.shape[:2], model.bias.shape[1])
+        self._shifts_px = shifts.astype(np.float32) * CELL_PX
+        self._central = np.flatnonzero(np.abs(shifts).max(axis=1) <= 1)
+        costs = np.square(shifts).sum(axis=1) * params.shift_cost * _UNIT
+        apart = np.abs(shifts[:, None] - shifts).sum(axis=2)
+        trust = (1 - params.disorder_cost * np.clip(apart - 1, 0, 2)).astype(np.float32)
+        self._kernel = _votes.Kernel(
+            model, params, corners, costs.astype(np.int32), trust, NARROW_LENGTH, cpu.LEVEL
+        )
 
     @cached_property
     def centres_px(self) -> NDArray[np.float32]:
@@ -110,69 +112,48 @@ class BlockMatcher:
         """[site, place, dimension]."""
         if texture.shape[2:] != (CHANNELS,) or texture.dtype != np.uint8:
             raise ValueError("a texture comes from texture_of()")
-        x, y = self._corners[..., 0], self._corners[..., 1]
-        if y.max() + BLOCK_CELLS > texture.shape[0] or x.max() + BLOCK_CELLS > texture.shape[1]:
+        if texture.shape[0] < self._least_rows or texture.shape[1] < self._least_cols:
             raise ValueError("the face is smaller than the block model")
-        return _texture.project(
-            np.ascontiguousarray(texture),
-            y * texture.shape[1] + x,
-            self.model.basis,
-            self.model.bias,
-            NARROW_LENGTH,
-            self.params.flat_level,
-        )
+        return self._kernel.project(np.ascontiguousarray(texture[: self._least_rows]))
 
     def anchors(self, windows: NDArray[np.int8]) -> NDArray[np.int8]:
         """[site, dimension]."""
-        return windows[:, len(self._shifts) // 2].copy()
+        return windows[:, len(self._shifts_px) // 2].copy()
 
     def outline_of_probe(self, windows: NDArray[np.int8]) -> NDArray[np.int8]:
         """For a shortlist: the leading dimensions of each window's middle, averaged."""
-        return _quantised(windows[:, self._central, :_OUTLINE_DIMENSIONS].sum(1, np.float32))
+        by_place = self._windows(windows).swapaxes(0, 1)
+        return _votes.outline(by_place, self._central, _OUTLINE_DIMENSIONS)
 
     def outline_of_faces(self, faces: NDArray[np.int8]) -> NDArray[np.int8]:
         """For a shortlist: the leading dimensions of one person's faces, averaged."""
-        return _quantised(faces[:, :, :_OUTLINE_DIMENSIONS].sum(0, np.float32))
+        return _votes.outline(self._faces(faces), np.arange(len(faces)), _OUTLINE_DIMENSIONS)
 
     def vote(self, windows: NDArray[np.int8], faces: NDArray[np.int8]) -> Ballot:
         """Each face competes with the cohort alone, so its share does not depend on the others."""
-        blocks = self.model.bias.shape
-        if windows.shape != (*self._windows.shape, blocks[1]) or faces.shape[1:] != blocks:
-            raise ValueError("windows and faces must come from this matcher")
-        if windows.dtype != np.int8 or faces.dtype != np.int8:
-            raise ValueError("windows and faces must be int8")
-        params, rivals = self.params, len(self.model.cohort)
-        nearest = search_unchecked(
-            np.concatenate([self.model.cohort, faces]),
-            windows.reshape(-1, windows.shape[-1]),
-            self._handicaps,
-            self._windows,
-        )
-        likeness = nearest.closeness.astype(np.float32) / np.float32(_UNIT)
-        cohort, likeness = likeness[:, :rivals], likeness[:, rivals:]
-        bar = np.log(np.exp(cohort / params.cohort_softness).mean(axis=1, keepdims=True))
-        bar = bar * params.cohort_softness + params.head_start
-        soft_votes = (likeness > 0) / (1 + np.exp((bar - likeness) / params.softness))
-        places = np.ascontiguousarray(nearest.place[:, rivals:])
-        votes = _dsplus.support(soft_votes, places, self.model.centres.shape[1], self._trust)
-        return Ballot(self.model.weights @ votes, votes, places)
+        return Ballot(*self._kernel.vote(self._windows(windows), self._faces(faces)))
 
     def offsets_px(self, ballot: Ballot, face: int) -> NDArray[np.float32]:
         """[row, column] of where a face's sites lie in the probe, smoothed by their votes."""
-        weight = ballot.votes[:, face, None] ** 2 + np.float32(1e-4)
-        shifts = self._shifts[ballot.places[:, face]].astype(np.float32) * CELL_PX
-        weighted = np.hstack([shifts * weight, weight]).reshape(*self.model.centres.shape[:2], 3)
-        smooth = cv2.GaussianBlur(weighted, (5, 5), 0.8, borderType=cv2.BORDER_CONSTANT)
-        return np.asarray(smooth[..., :2] / smooth[..., 2:], np.float32)
+        if (
+            not ballot.votes.shape
+            == ballot.places.shape
+            == (len(self.model.bias), len(ballot.shares))
+        ):
+            raise ValueError("a ballot must come from this matcher")
+        shifts_px = self._shifts_px.take(ballot.places[:, face], axis=0)
+        return _votes.smoothed(shifts_px, ballot.votes[:, face], self.model.centres.shape[1])
 
     def sameness(self, faces: NDArray[np.int8]) -> float:
         """The mean likeness, block for block, among some faces: 1 if all are one picture."""
-        weighted = (faces * self._root_weights).reshape(len(faces), -1)
-        products = weighted @ weighted.T + 1
-        return float(products.mean() / products.diagonal().mean())
+        return _votes.sameness(self._faces(faces), self.model.weights)
 
+    def _windows(self, windows: NDArray[np.int8]) -> NDArray[np.int8]:
+        if windows.shape != self._windows_shape or windows.dtype != np.int8:
+            raise ValueError("windows must come from this matcher, as int8")
+        return np.ascontiguousarray(windows)
 
-def _quantised(blocks: NDArray[np.float32]) -> NDArray[np.int8]:
-    """Scaled so that values are about 20, which leaves int8 room for the largest."""
-    scale = 20 * blocks.size**0.5 / (float(np.linalg.norm(blocks)) + 1)
-    return np.asarray(np.rint(blocks.ravel() * scale).clip(-127, 127), np.int8)
+    def _faces(self, faces: NDArray[np.int8]) -> NDArray[np.int8]:
+        if faces.shape[1:] != self.model.bias.shape or faces.dtype != np.int8:
+            raise ValueError("faces must come from this matcher, as int8")
+        return np.ascontiguousarray(faces)

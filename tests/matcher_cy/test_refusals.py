@@ -230,5 +230,5 @@ def test_textures(case):
 def test_votes(spoil):
     matcher = BlockMatcher(MODEL, TUNED_VOTES)
     windows = matcher.windows(np.zeros((24, 24, CHANNELS), np.uint8))
-    with pytest.raises(ValueError, match="windows and faces"):
+    with pytest.raises(ValueError, match="must come from this matcher"):
         matcher.vote(*spoil(windows, MODEL.cohort))

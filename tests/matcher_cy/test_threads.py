@@ -9,17 +9,21 @@ from functools import partial
 import numpy as np
 import pytest
 
-from matcher_cy import _chains, _dsplus, _esm, _texture
+from matcher_cy import _chains, _dsplus, _esm, _texture, _votes, _warp
+from matcher_cy.cpu import aligned
 from matcher_cy.dsplus import observe, vote_shares
 from matcher_cy.esm import Ensemble
+from matcher_cy.network import Network
 from matcher_cy.params import PAPER_BLOCKS, TUNED_STRINGS, TUNED_VOTES
 from matcher_cy.search import correlate
 from matcher_cy.stringface import build_stringface
 from matcher_cy.texture import texture_of
 from matcher_cy.votes import BlockMatcher
+from matcher_cy.warp import sample_relief, sample_square
 from tests.matcher_cy.drawing import block_model, clouds
+from tests.matcher_cy.oracles.network import random_network
 
-MODULES = [_chains, _dsplus, _esm, _texture]
+MODULES = [_chains, _dsplus, _esm, _texture, _votes, _warp]
 KERNELS = [(_esm, "Spans")] + [
     (module, name)
     for module in MODULES
@@ -40,6 +44,10 @@ def use_every_kernel(seed):
         strings.segments(strings),
         vote_shares(observed, observed, PAPER_BLOCKS).tolist(),
         MATCHER.vote(windows, MATCHER.model.cohort).votes.tolist(),
+        MATCHER.offsets_px(MATCHER.vote(windows, MATCHER.model.cohort), 0).tolist(),
+        MATCHER.sameness(MATCHER.model.cohort),
+        sample_square(face, 1j, 90, 50).tolist(),
+        sample_relief(face, np.zeros((50, 50), np.float32), np.eye(4, 2)).tolist(),
         correlate(outline[None].repeat(50, axis=0), outline).tolist(),
     )
 
@@ -112,6 +120,18 @@ def test_the_gil_is_released(module, name, bystander, monkeypatch):
     arguments = arguments_given_to(module, name)
     monkeypatch.setattr(module, "np", UncountedNumpy(bystander), raising=False)
     assert bystander.runs_during(getattr(module, name), arguments, tries=1_000_000)
+
+
+def test_the_gil_is_released_by_the_kernels_that_hold_weights(bystander, monkeypatch):
+    monkeypatch.setattr(_votes, "np", UncountedNumpy(bystander))
+    texture, network = np.zeros((24, 24, 16), np.uint8), Network(*random_network())
+    scratch = aligned(network._program.scratch_size)
+    for call in [
+        partial(MATCHER._kernel.project, texture),
+        partial(MATCHER._kernel.vote, MATCHER.windows(texture), MATCHER.model.cohort),
+        partial(network._program.run, np.zeros((32, 32), np.uint8), scratch, aligned(20)),
+    ]:
+        assert bystander.runs_during(call, [], tries=1_000_000)
 
 
 def test_the_bystander_is_not_fooled_by_numpy_or_by_a_long_call(bystander):

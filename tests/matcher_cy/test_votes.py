@@ -1,10 +1,12 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from matcher_cy import cpu
 from matcher_cy.params import TUNED_VOTES
 from matcher_cy.search import NARROW_LENGTH, correlate
 from matcher_cy.texture import CELL_PX, CHANNELS, texture_of
@@ -24,7 +26,7 @@ PARAMS = VoteParams(
 )
 
 grid_sides = st.integers(2, 4)
-dimension_counts = st.sampled_from([4, 12, 32, 64, 128])
+dimension_counts = st.sampled_from([4, 12, 32, 64, 76, 128])
 any_params = st.just(TUNED_VOTES) | st.builds(
     replace,
     st.just(TUNED_VOTES),
@@ -55,17 +57,25 @@ def enrolled(matcher, faces):
     return np.array([matcher.anchors(windows_of(matcher, face)) for face in faces])
 
 
+def at_every_level(model, params):
+    for level in range(cpu.BEST_LEVEL + 1):
+        with patch.object(cpu, "LEVEL", level):
+            yield BlockMatcher(model, params)
+
+
 def assert_projects(cells, model, params):
-    found = BlockMatcher(model, params).windows(cells)
-    np.testing.assert_allclose(found, oracle.windows(cells, model, params), atol=0.501)
+    expected = oracle.windows(cells, model, params)
+    for matcher in at_every_level(model, params):
+        np.testing.assert_allclose(matcher.windows(cells), expected, atol=0.501)
 
 
 def assert_votes(probe, faces, model, params):
-    ballot = BlockMatcher(model, params).vote(probe, faces)
     shares, votes, places = oracle.ballot(probe, faces, model, params)
-    np.testing.assert_array_equal(ballot.places, places)
-    np.testing.assert_allclose(ballot.votes, votes, atol=1e-4)
-    np.testing.assert_allclose(ballot.shares, shares, atol=1e-4)
+    for matcher in at_every_level(model, params):
+        ballot = matcher.vote(probe, faces)
+        np.testing.assert_array_equal(ballot.places, places)
+        np.testing.assert_allclose(ballot.votes, votes, atol=1e-4)
+        np.testing.assert_allclose(ballot.shares, shares, atol=1e-4)
 
 
 @settings(max_examples=25)
@@ -91,14 +101,14 @@ def test_a_window_may_end_at_the_edge_of_the_texture(matcher, people):
 
 
 @settings(max_examples=30)
-@given(generators, grid_sides, grid_sides, dimension_counts, any_params, st.integers(1, 35))
+@given(generators, grid_sides, grid_sides, dimension_counts, any_params, st.integers(1, 140))
 def test_votes_follow_the_search_the_cohort_and_the_pair_rule(
     rng, rows, cols, dimensions, params, count
 ):
     sites, places = rows * cols, (2 * params.reach + 1) ** 2
     probe = blocks_within(rng, (sites, places, dimensions), NARROW_LENGTH, np.int8)
     faces = blocks_within(rng, (count, sites, dimensions), NARROW_LENGTH, np.int8)
-    model = block_model(rng, rows, cols, dimensions, rivals=rng.integers(1, 9))
+    model = block_model(rng, rows, cols, dimensions, rivals=rng.integers(1, 80))
     assert_votes(probe, faces, model, params)
 
 
