@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-KERNEL_TESTS = ["tests/matcher_cy", "tests/kiosk/faces/finding/test_network.py"]
+KERNEL_TESTS = ["tests/matcher_cy", "tests/kiosk/faces/finding/test_refiner.py"]
 _FOLDERS = ["matcher_cy", "gallery", "kiosk", "tests"]
 _FILES = ["setup.py", "pyproject.toml", "README.md", "docs/matchers.md"]
 

@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from kiosk.faces.finding._refiner import fit_similarity, histograms
+from matcher_cy.warp import sample_square
+
 Image = NDArray[np.uint8]
 Points = NDArray[np.complex64]
 
-# The nose stands out of the face and swings with every turn, so it has little say.
-_WEIGHTS = (1.0, 1.0, 0.2, 0.7, 0.7)
-_TOTAL_WEIGHT = sum(_WEIGHTS)
 # Up to this much shrinking, bilinear interpolation smooths enough by itself.
 _HARMLESS_SHRINK = 1.25
 
@@ -47,15 +47,9 @@ class Similarity(NamedTuple):
     @classmethod
     def fit(cls, upright: Points, seen: Points) -> "Similarity":
         """The weighted least-squares placing of five landmarks `seen` onto `upright`."""
-        rows = list(zip(_WEIGHTS, upright.tolist(), seen.tolist(), strict=True))
-        upright_centre = sum(weight * u for weight, u, _ in rows) / _TOTAL_WEIGHT
-        seen_centre = sum(weight * s for weight, _, s in rows) / _TOTAL_WEIGHT
-        covariance, variance = 0j, 0.0
-        for weight, u, s in rows:
-            covariance += weight * (u - upright_centre).conjugate() * (s - seen_centre)
-            variance += weight * abs(u - upright_centre) ** 2
-        factor = covariance / variance
-        return cls(factor, seen_centre - factor * upright_centre)
+        return cls(
+            *fit_similarity(np.asarray(upright, np.complex64), np.asarray(seen, np.complex64))
+        )
 
     @classmethod
     def through_eyes(cls, upright: Points, left: complex, right: complex) -> "Similarity":
@@ -87,22 +81,18 @@ class Region:
             self._step *= 2
         if (rest := shrink / self._step) > _HARMLESS_SHRINK:
             pixels = cv2.GaussianBlur(pixels, (3, 3), 0.5 * math.sqrt(rest**2 - 1))
-        self._pixels = pixels
+        self._pixels = np.ascontiguousarray(pixels, np.uint8)
 
     def sample(self, pose: Similarity, size_px: int) -> Image:
         """The upright square that `pose` places in the picture; borders are replicated."""
-        factor, shift = pose.factor / self._step, (pose.shift - self._origin) / self._step
-        matrix = np.array(
-            [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
-        )
-        square = cv2.warpAffine(
-            self._pixels,
-            matrix,
-            (size_px, size_px),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        return np.asarray(square)
+        return sample_square(self._pixels, *self._within(pose), size_px)
+
+    def histograms(self, pose: Similarity, size_px: int) -> NDArray[np.float32]:
+        """Of the gradients in that square."""
+        return histograms(self._pixels, *self._within(pose), size_px)
+
+    def _within(self, pose: Similarity) -> tuple[complex, complex]:
+        return pose.factor / self._step, (pose.shift - self._origin) / self._step
 
 
 def _span(centre: float, reach: float, length: int) -> tuple[int, int]:

@@ -4,6 +4,7 @@ Each stage cuts a small upright window at the current guess and regresses the la
 gradient histograms. `benchmarks/fit_refiner.py` fits the weights.
 """
 
+import math
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -12,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kiosk.faces.finding._network import histograms, layer
+from kiosk.faces.finding._refiner import Layers
 from kiosk.faces.finding.face import Face
 from kiosk.faces.finding.geometry import Image, Points, Region, Similarity, as_landmarks
 
@@ -28,7 +29,7 @@ class Window(NamedTuple):
         return Similarity(factor, pose.shift - factor * (self.side_px - 1) * (0.5 + 0.5j))
 
     def read(self, region: Region, pose: Similarity) -> NDArray[np.float32]:
-        return histograms(region.sample(self.place(pose), self.side_px))
+        return region.histograms(self.place(pose), self.side_px)
 
 
 WINDOWS = {
@@ -49,7 +50,12 @@ def region_round(image: Image, pose: Similarity) -> Region:
 
 class Refiner:
     def __init__(self, weights: Mapping[str, NDArray[np.float32]]) -> None:
-        self._weights = weights
+        self._layers = {
+            stage: Layers(weights[f"{stage}_hidden"], weights[f"{stage}_output"])
+            for stage in WINDOWS
+            if f"{stage}_hidden" in weights  # the judge is fitted last
+        }
+        self._mean_appearance = weights["mean_appearance"]
         self.mean_shape: Points = weights["mean_shape"].view(np.complex64)
 
     def pose_of(self, points: Points) -> Similarity:
@@ -60,7 +66,7 @@ class Refiner:
         region = region_round(image, pose)
         points = self.settle(region, pose, stages)
         seen = WINDOWS["judge"].read(region, self.pose_of(points))
-        log_odds = float(self._run("judge", seen)[0])
+        log_odds = float(self._layers["judge"].run(seen)[0])
         return Face(as_landmarks(points), log_odds, self._appearance(seen))
 
     def settle(self, region: Region, pose: Similarity, stages: tuple[str, ...]) -> Points:
@@ -70,17 +76,13 @@ class Refiner:
         return points
 
     def _step(self, stage: str, region: Region, pose: Similarity) -> Points:
-        offsets = self._run(stage, WINDOWS[stage].read(region, pose))
+        offsets = self._layers[stage].run(WINDOWS[stage].read(region, pose))
         return pose.to_picture(self.mean_shape + offsets.view(np.complex64))
 
-    def _run(self, stage: str, seen: NDArray[np.float32]) -> NDArray[np.float32]:
-        hidden = layer(seen, self._weights[f"{stage}_hidden"])
-        return layer(np.maximum(hidden, 0), self._weights[f"{stage}_output"])
-
     def _appearance(self, seen: NDArray[np.float32]) -> NDArray[np.float32]:
-        own: NDArray[np.float32] = seen - self._weights["mean_appearance"]
-        own -= own.mean()
-        own /= np.linalg.norm(own)
+        own: NDArray[np.float32] = seen - self._mean_appearance
+        own -= own.sum() / len(own)
+        own /= math.sqrt(own @ own)
         return own
 
 

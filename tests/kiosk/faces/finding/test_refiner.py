@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kiosk.faces.finding._network import histograms, layer
+from kiosk.faces.finding._refiner import Layers, histograms
 
 # In the kernel's order.
 DIRECTIONS_DEGREES = (0, 180, 90, 270, 45, 315, 135, 225)
@@ -26,24 +26,30 @@ def plain_histograms(square):
 @given(st.integers(2, 16), st.integers(1, 256), st.integers(0, 99))
 def test_histograms_agree_with_their_definition(cells, levels, seed):
     square = np.random.default_rng(seed).integers(0, levels, (4 * cells,) * 2, dtype=np.uint8)
-    np.testing.assert_allclose(histograms(square), plain_histograms(square), atol=1e-3)
+    np.testing.assert_allclose(
+        histograms(square, 1, 0, len(square)), plain_histograms(square), atol=1e-3
+    )
 
 
-@given(st.integers(1, 20), st.integers(1, 40))
-def test_a_layer_is_a_product_plus_biases(quads, width):
+@given(st.integers(1, 20), st.integers(1, 128), st.integers(1, 12))
+def test_layers_are_products_plus_biases(quads, width, outputs):
     rng = np.random.default_rng(width)
     inputs = rng.random(4 * quads, dtype=np.float32)
-    weights = rng.random((4 * quads + 1, width), dtype=np.float32)
-    np.testing.assert_allclose(layer(inputs, weights), inputs @ weights[:-1] + weights[-1], 1e-5)
+    hidden, output = rng.normal(size=(4 * quads + 1, width)), rng.normal(size=(width + 1, outputs))
+    expected = (inputs @ hidden[:-1] + hidden[-1]).clip(0) @ output[:-1] + output[-1]
+    np.testing.assert_allclose(Layers(hidden, output).run(inputs), expected, atol=0.005)
 
 
-@pytest.mark.parametrize("shape", [(0, 0), (4, 4), (10, 10), (16, 20), (68, 68)])
-def test_other_squares_are_refused(shape):
+@pytest.mark.parametrize("side", [0, 4, 10, 68])
+def test_other_squares_are_refused(side):
     with pytest.raises(ValueError, match="cannot read"):
-        histograms(np.zeros(shape, np.uint8))
+        histograms(np.zeros((80, 80), np.uint8), 1, 0, side)
 
 
-@pytest.mark.parametrize(("count", "shape"), [(4, (4, 2)), (3, (4, 2)), (0, (1, 2)), (4, (5, 0))])
-def test_mismatched_weights_are_refused(count, shape):
+@pytest.mark.parametrize(
+    ("count", "hidden", "output"),
+    [(4, (4, 2), (3, 1)), (3, (5, 2), (3, 1)), (4, (5, 2), (2, 1)), (4, (5, 129), (130, 1))],
+)
+def test_mismatched_weights_are_refused(count, hidden, output):
     with pytest.raises(ValueError, match="do not suit"):
-        layer(np.zeros(count, np.float32), np.zeros(shape, np.float32))
+        Layers(np.zeros(hidden), np.zeros(output)).run(np.zeros(count, np.float32))
