@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gallery.templates.shot import MEAN_LANDMARKS, SHOT_SIZE_PX, Shot
+from matcher_cy.warp import sample_relief
 
 # (height, x, y, width, length) in shot pixels: nose, nostrils, sockets, eyeballs, lips and chin.
 BUMPS = np.array(
@@ -46,24 +47,18 @@ def relief(bumps: NDArray[np.floating] = BUMPS) -> NDArray[np.float32]:
 
 
 @cache
-def _surface() -> NDArray[np.float32]:
-    """Each pixel's x, y, depth and 1. Depth is 0 at the eyes and mouth, 1 at the nose."""
+def _depths() -> NDArray[np.float32]:
+    """0 at the eyes and mouth, 1 at the nose."""
     smooth = cv2.GaussianBlur(relief(), (0, 0), 6)
     columns, rows = MEAN_LANDMARKS.astype(int).T
     at_landmarks = smooth[rows, columns]
     base = at_landmarks[_EYES_AND_MOUTH].mean()
-    depth = np.maximum((smooth - base) / (at_landmarks[_NOSE] - base), _DEEPEST)
-    y, x = np.indices(depth.shape)
-    return np.array([x, y, depth, np.ones_like(x)], np.float32).reshape(4, -1)
+    return np.asarray(np.maximum((smooth - base) / (at_landmarks[_NOSE] - base), _DEEPEST))
 
 
 def face_on(shot: Shot) -> NDArray[np.uint8]:
     """Eyes and mouth give the face's plane, and the nose's offset from it gives the turn."""
     plane = _PLANE_FIT @ shot.landmarks[_EYES_AND_MOUTH]
-    nose = np.clip(
-        shot.landmarks[_NOSE] - _MEAN_NOSE @ plane, -_FARTHEST_NOSE_PX, _FARTHEST_NOSE_PX
-    )
-    weights = np.array([plane[0], plane[1], nose, plane[2]], np.float32).T
-    x, y = (np.dot(axis, _surface()).reshape(shot.crop.shape) for axis in weights)
-    warped = cv2.remap(shot.crop, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return np.asarray(warped, np.uint8)
+    nose = shot.landmarks[_NOSE] - _MEAN_NOSE @ plane
+    nose = np.minimum(np.maximum(nose, -_FARTHEST_NOSE_PX), _FARTHEST_NOSE_PX)
+    return sample_relief(shot.crop, _depths(), np.array([plane[0], plane[1], nose, plane[2]]))
