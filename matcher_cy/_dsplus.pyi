@@ -10,7 +10,6 @@ def search(
     handicaps: NDArray[np.int32],
     windows: NDArray[np.int32],
 ) -> NDArray[np.int32]: ...
-def correlate(rows: NDArray[np.int8], probe: NDArray[np.int16]) -> NDArray[np.int32]: ...
 def dissimilarity(
     person: NDArray[np.int32],
     found_block: NDArray[np.int32],

@@ -88,25 +88,6 @@ def search(const value_t[:, :, ::1] anchors, const value_t[:, ::1] blocks,
     return best_array
 
 
-cdef vector_loop correlate_rows(const int8_t* rows, Py_ssize_t count, const int16_t* probe,
-                                Py_ssize_t length, int32_t* out) noexcept nogil:
-    cdef Py_ssize_t row, at
-    cdef int32_t total
-    for row in range(count):
-        total = 0
-        for at in range(length):
-            total += <int16_t>rows[row * length + at] * probe[at]
-        out[row] = total
-
-
-def correlate(const int8_t[:, ::1] rows, const int16_t[::1] probe):
-    products = np.empty(rows.shape[0], np.int32)
-    cdef int32_t[::1] out = products
-    with nogil:
-        correlate_rows(&rows[0, 0], rows.shape[0], &probe[0], rows.shape[1], &out[0])
-    return products
-
-
 def dissimilarity(const int32_t[:, ::1] person, const int32_t[:, ::1] found_block,
                   const int32_t[:, ::1] found_strip, Py_ssize_t people):
     """Equation 5 for one direction, from each [strip, block]'s winner (person -1 for none).

@@ -118,6 +118,16 @@ cdef float merge_cost(const Span* merged, const Span* primitives, const Costs* c
     return cost
 
 
+cdef inline bint may_merge(const float* vertices, int32_t first, int32_t last,
+                           float most_spread) noexcept nogil:
+    """Rules out most merges with no angle: a bulge shows the least that their lines can turn."""
+    cdef const float* start = vertices + 2 * first
+    cdef const float* middle = vertices + 2 * ((first + last) // 2)
+    cdef float run = vertices[2 * last] - start[0], rise = vertices[2 * last + 1] - start[1]
+    cdef float bulge = fabsf((middle[0] - start[0]) * rise - (middle[1] - start[1]) * run)
+    return (last - first - 1) * 2 * 57 * bulge < most_spread * (run * run + rise * rise)
+
+
 cdef inline void* allocated(void* memory) except NULL nogil:
     if memory == NULL:
         with gil:
@@ -162,7 +172,9 @@ cdef class Spans:
 
     cdef int merge(self, const float* vertices, const uint8_t* joined) except -1 nogil:
         cdef int32_t first, last, string_start = 0
-        cdef Py_ssize_t room = 0
+        cdef int32_t[LONGEST_MERGE] firsts
+        cdef Py_ssize_t room = 0, found
+        cdef float most_spread = sqrtf(self.costs.strength / self.costs.angle_weight) + 0.01
         cdef Span span
         self.primitives = <Span*>allocated(calloc(self.vertex_count + 1, sizeof(Span)))
         for last in range(self.vertex_count):
@@ -174,12 +186,15 @@ cdef class Spans:
             self.total_length += self.primitives[last].length
             self.spans[self.count] = self.primitives[last]
             self.count += 1
+            found = 0
             for first in range(last - 2, max(string_start, last - LONGEST_MERGE) - 1, -1):
+                firsts[found] = first
+                found += may_merge(vertices, first, last, most_spread)
+            for first in firsts[:found]:
                 span = chord(vertices, first, last, self.costs.period)
-                if span.length > 0:
-                    span.cost = merge_cost(&span, self.primitives, &self.costs)
-                    self.spans[self.count] = span
-                    self.count += span.cost <= self.costs.strength
+                span.cost = merge_cost(&span, self.primitives, &self.costs)
+                self.spans[self.count] = span
+                self.count += span.cost <= self.costs.strength
 
     cdef inline Py_ssize_t bin_of(self, int axis, float value) noexcept nogil:
         cdef Py_ssize_t bin_ = <Py_ssize_t>((value - self.origin[axis]) * self.bins_per_unit[axis])

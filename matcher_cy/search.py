@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_cy import _dsplus
+from matcher_cy import _dsplus, _shortlist
 
 Blocks = NDArray[np.int8] | NDArray[np.int16]
 
@@ -63,4 +63,6 @@ def correlate(rows: NDArray[np.int8], probe: NDArray[np.int8]) -> NDArray[np.int
         raise ValueError("rows and probe must be int8 and of one length")
     if probe.size > MAX_CORRELATED:
         raise ValueError(f"rows and probe may have {MAX_CORRELATED} values at most")
-    return _dsplus.correlate(np.ascontiguousarray(rows), probe.astype(np.int16))
+    return _shortlist.correlate(
+        np.ascontiguousarray(rows), np.arange(len(rows)), probe.astype(np.int16)
+    )

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from matcher_cy import _chains, _dsplus, _esm, _texture, _votes, _warp
+from matcher_cy import _chains, _dsplus, _esm, _shortlist, _texture, _votes, _warp
 from matcher_cy.cpu import aligned
 from matcher_cy.dsplus import observe, vote_shares
 from matcher_cy.esm import Ensemble
@@ -23,7 +23,7 @@ from matcher_cy.warp import sample_relief, sample_square
 from tests.matcher_cy.drawing import block_model, clouds
 from tests.matcher_cy.oracles.network import random_network
 
-MODULES = [_chains, _dsplus, _esm, _texture, _votes, _warp]
+MODULES = [_chains, _dsplus, _esm, _shortlist, _texture, _votes, _warp]
 KERNELS = [(_esm, "Spans")] + [
     (module, name)
     for module in MODULES
@@ -48,6 +48,7 @@ def use_every_kernel(seed):
         MATCHER.sameness(MATCHER.model.cohort),
         sample_square(face, 1j, 90, 50).tolist(),
         sample_relief(face, np.zeros((50, 50), np.float32), np.eye(4, 2)).tolist(),
+        _shortlist.estimate(np.ones((50, 64), np.uint8), outline[:256], 0).tolist(),
         correlate(outline[None].repeat(50, axis=0), outline).tolist(),
     )
 

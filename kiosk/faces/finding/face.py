@@ -1,5 +1,6 @@
 """A face found in a picture."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,11 +20,11 @@ class Face:
 
     @property
     def eye_distance_px(self) -> float:
-        return float(np.linalg.norm(self.landmarks[1] - self.landmarks[0]))
+        return math.dist(*self.landmarks[:2].tolist())
 
     @property
     def centre(self) -> complex:
-        return complex(*self.landmarks.mean(axis=0).tolist())
+        return complex(*(sum(axis) / len(axis) for axis in self.landmarks.T.tolist()))
 
     def gap_to(self, other: "Face") -> float:
         """The distance between two faces' centres, in the larger one's eye distances."""

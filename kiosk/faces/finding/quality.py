@@ -2,11 +2,11 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from gallery.templates.shot import MEAN_LANDMARKS, Shot
 from kiosk.core.reasons import Reason
+from kiosk.faces.finding._quality import measure
 from kiosk.faces.finding.align import MEAN_POINTS, shot_pose
 from kiosk.faces.finding.face import Face
 from kiosk.faces.finding.geometry import Image, as_points
@@ -20,7 +20,7 @@ _MIN_SIZE_PX = 24
 _MIN_CLEARANCE = 0.12
 # The level that the brightest tenth must reach. Well-lit dark skin is far above it.
 _MIN_HIGHLIGHT = 32
-_MAX_BURNT_OUT = 0.85
+_BURNT_OUT_LEVEL, _MAX_BURNT_OUT = 250, 0.85
 # Reached by a Gaussian blur of about a twentieth of the eye distance.
 _MIN_SHARPNESS = 0.62
 # How far the tip of the nose stands before the eyes and mouth, in eye distances.
@@ -30,17 +30,17 @@ _NOSE_DEPTH = 0.5
 def flaw(image: Image, face: Face, shot: Shot) -> Reason | None:
     """Why this picture should be skipped, or None if it is fit to use."""
     size = size_px(face)
-    inner = cv2.resize(shot.crop[INNER_FACE], (64, 64), interpolation=cv2.INTER_AREA)
-    if np.mean(inner >= _MIN_HIGHLIGHT) < 0.1:
+    lit, burnt_out, sharpness = measure(shot.crop[INNER_FACE], _MIN_HIGHLIGHT, _BURNT_OUT_LEVEL)
+    if lit < 0.1:
         return Reason.TOO_DARK
-    if np.mean(inner >= 250) > _MAX_BURNT_OUT:
+    if burnt_out > _MAX_BURNT_OUT:
         return Reason.TOO_BRIGHT
     if size < _MIN_SIZE_PX:
         return Reason.TOO_SMALL
-    to_far_edges = np.array(image.shape[1::-1]) - 1 - face.landmarks
-    if min(face.landmarks.min(), to_far_edges.min()) < _MIN_CLEARANCE * size:
+    (xs, ys), (height, width) = face.landmarks.T.tolist(), image.shape[:2]
+    if min(*xs, *ys, width - 1 - max(xs), height - 1 - max(ys)) < _MIN_CLEARANCE * size:
         return Reason.CUT_OFF
-    if _sharpness(inner) < _MIN_SHARPNESS:
+    if sharpness < _MIN_SHARPNESS:
         return Reason.BLURRED
     return None
 
@@ -55,14 +55,3 @@ def yaw_degrees(face: Face) -> float:
     nose = shot_pose(face).to_upright(as_points(face.landmarks))[2]
     aside = float((nose - MEAN_POINTS[2]).real) / _SHOT_EYE_DISTANCE_PX
     return math.degrees(math.atan(aside / _NOSE_DEPTH))
-
-
-def _sharpness(inner: cv2.typing.MatLike) -> float:
-    """Curvature over slope, which contrast does not change, in the more smeared direction."""
-    smooth = cv2.GaussianBlur(inner.astype(np.float32), (3, 3), 0)
-    ratios = []
-    for lines in (smooth, smooth.T):
-        slope = lines[2:] - lines[:-2]
-        curvature = slope[2:] - slope[:-2]
-        ratios.append(float(np.square(curvature).sum() / (np.square(slope).sum() + 1)))
-    return math.sqrt(min(ratios))

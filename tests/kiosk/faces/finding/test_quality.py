@@ -5,10 +5,11 @@ import pytest
 from gallery.templates.shot import MEAN_LANDMARKS
 from kiosk.cli.demo import sample_people
 from kiosk.core.reasons import Reason
+from kiosk.faces.finding._quality import measure
 from kiosk.faces.finding.align import cut_shot
 from kiosk.faces.finding.face import Face
 from kiosk.faces.finding.finder import FaceFinder
-from kiosk.faces.finding.quality import flaw, yaw_degrees
+from kiosk.faces.finding.quality import INNER_FACE, flaw, yaw_degrees
 from tests.kiosk.faces.finding.doorway import place, portrait
 
 
@@ -49,3 +50,16 @@ def test_yaw_follows_the_nose():
     turned[2, 0] += 20
     assert yaw_degrees(Face(MEAN_LANDMARKS)) == pytest.approx(0, abs=0.01)
     assert 20 < yaw_degrees(Face(turned)) < 30
+
+
+@pytest.mark.parametrize("blur_px", [0.3, 2, 6])
+def test_the_measures_agree_with_their_definitions(blur_px):
+    noise = np.random.default_rng(0).integers(0, 256, (224, 224), np.uint8)
+    inner = cv2.equalizeHist(cv2.blur(noise, (1, 3)))
+    inner = cv2.GaussianBlur(inner, (0, 0), blur_px)[INNER_FACE]
+    half = cv2.resize(inner, (64, 64), interpolation=cv2.INTER_AREA)
+    smooth = cv2.GaussianBlur(half.astype(float), (3, 3), 0)
+    slopes = [lines[2:] - lines[:-2] for lines in (smooth, smooth.T)]
+    ratios = [np.square(s[2:] - s[:-2]).sum() / (np.square(s).sum() + 1) for s in slopes]
+    expected = np.mean(half >= 120), np.mean(half >= 135), min(ratios) ** 0.5
+    assert measure(inner, 120, 135) == pytest.approx(expected)

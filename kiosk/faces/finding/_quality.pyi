@@ -1,0 +1,4 @@
+import numpy as np
+from numpy.typing import NDArray
+
+def measure(inner: NDArray[np.uint8], lit: int, burnt: int) -> tuple[float, float, float]: ...
