@@ -3,30 +3,42 @@
 It uses a rollback journal rather than WAL, so that reading writes nothing: the door keeps working
 on a full or read-only disk, and no second file holds on to erased pages. In return readers must
 keep their statements short.
+
+Whatever goes wrong in reading becomes the file's own error here: SQLite's complaints, a value of
+the wrong type (`rows`, `decode`), and a statement whose `ensure(...)` is false.
 """
 
 import errno
+import io
 import os
 import sqlite3
 import tempfile
 import threading
+import time
+import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from enum import StrEnum
-from itertools import count
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, BinaryIO, ClassVar, Self, TypeVar
+
+import msgspec
+
+from gallery import stand_in
+
+T = TypeVar("T")
 
 _PRAGMAS = (
     "synchronous = EXTRA",  # a power cut must not undo a revocation
     "secure_delete = ON",
     "foreign_keys = ON",
+    "cell_size_check = ON",
+    "trusted_schema = ON",  # triggers call `checksum`
     "temp_store = MEMORY",  # nothing personal goes to /tmp
     "cache_spill = OFF",  # the door can go on reading until a large write commits
 )
-_COPY_STEP_PAGES = 4096
-_COPY_TRIES = 10
+_RETRY_MIGRATION_S = 60.0
 _AUDIT_ROWS = 64
 
 
@@ -38,7 +50,6 @@ class Trouble(StrEnum):
     CLOSED = "it cannot be opened. Check the disk, or use sudo"
     FAILING = "the disk reported an error. See whether it is full or failing"
     BUSY = "another program is holding it. Try again"
-    CHANGING = "it keeps changing. Try again at a quieter time"
 
 
 _TROUBLES = {
@@ -48,6 +59,8 @@ _TROUBLES = {
     sqlite3.SQLITE_IOERR: Trouble.FAILING,
     sqlite3.SQLITE_BUSY: Trouble.BUSY,
 }
+_REFUSED_WRITES = (Trouble.FULL, Trouble.READ_ONLY, Trouble.CLOSED, Trouble.FAILING)
+_filling_stand_in = threading.Lock()
 
 
 class Database(ABC):
@@ -67,6 +80,9 @@ class Database(ABC):
         self._create = create
         self._wait_s = wait_s
         self._lock = threading.RLock()
+        self._refusal: sqlite3.Error | None = None  # why a stand-in is read in the file's place
+        self._retry_at_s = 0.0
+        self._filled = False
         with self._plain_errors():
             self._connection, self._identity = self._connect()
 
@@ -92,7 +108,7 @@ class Database(ABC):
         with self._session() as connection:
             return connection.execute(sql, values).fetchall()
 
-    def run_each(self, sql: str, rows: Sequence[Sequence[object]]) -> None:
+    def run_each(self, sql: str, rows: Sequence[Sequence[object] | Mapping[str, object]]) -> None:
         with self._session() as connection:
             connection.executemany(sql, rows)
 
@@ -101,12 +117,30 @@ class Database(ABC):
         rows = self.run(sql, *values)
         return rows[0][0] if rows else None
 
+    def rows(self, shape: type[T], sql: str, *values: object) -> list[T]:
+        """Like `run`, for rows of which nothing else has checked the types."""
+        try:
+            return msgspec.convert(self.run(sql, *values), list[shape], builtin_types=[bytes])  # type: ignore[valid-type]
+        except msgspec.ValidationError as error:
+            raise self.damaged("a value is of the wrong kind") from error
+
+    def decode(self, shape: type[T], stored: str | bytes) -> T:
+        """A value that is stored as JSON."""
+        try:
+            return msgspec.json.decode(stored, type=shape)
+        except (ValueError, TypeError) as error:
+            raise self.damaged(error) from error
+
     @contextmanager
     def transaction(self) -> Iterator[bool]:
         """All or nothing. Transactions nest; the outermost, which commits, is handed True."""
-        with self._session() as connection:
+        with self._session(writing=True) as connection:
             outermost = not connection.in_transaction
             connection.execute("BEGIN IMMEDIATE" if outermost else "SAVEPOINT inner")
+            if outermost and self._is_replaced():  # while this waited
+                connection.rollback()
+                self._reconnect(writing=True)
+                (connection := self._connection).execute("BEGIN IMMEDIATE")
             try:
                 yield outermost
                 connection.execute("COMMIT" if outermost else "RELEASE inner")
@@ -120,50 +154,78 @@ class Database(ABC):
 
     @contextmanager
     def unchanging(self) -> Iterator[None]:
-        """Hold off every commit without writing anything."""
+        """Make several reads see one state. Keep it short: a waiting writer shuts out readers."""
+        with self._session() as connection:
+            if connection.in_transaction:
+                yield
+                return
+            with connection:
+                connection.execute("BEGIN")
+                _pragma(connection, "user_version")  # the first read takes the lock
+                yield
+
+    @contextmanager
+    def snapshot(self) -> Iterator[BinaryIO]:
+        """The file's bytes, for as long as it takes. Writers wait, and readers do not."""
         with self._session() as connection, connection:
-            connection.execute("BEGIN")
-            _pragma(connection, "user_version")  # the first read takes the lock
-            yield
+            if self._refusal:
+                yield io.BytesIO(connection.serialize())
+                return
+            connection.execute("BEGIN IMMEDIATE")
+            with self.path.open("rb") as file:
+                yield file
 
     def check(self, *, quick: bool = False) -> None:
         """Read the whole file, and raise if any of it is damaged. `quick` trusts the indexes."""
         pragma = "quick_check" if quick else "integrity_check"
-        if self.value(f"PRAGMA {pragma}(1)") != "ok" or self.run("PRAGMA foreign_key_check"):
+        if self.value(f"PRAGMA {pragma}(1)") != "ok":
             raise self.damaged("its tables do not add up")
+        self.check_references()
 
-    def read_through(self, table: str) -> None:
+    def check_references(self) -> None:
+        if self.run("PRAGMA foreign_key_check"):
+            raise self.damaged("a row belongs to nothing")
+
+    def read_through(self, table: str, condition: str = "1") -> None:
         """Meet any damage in a table's rows, a few at a time so that no writer is kept waiting."""
-        sql = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_AUDIT_ROWS}"
+        sql = f"SELECT rowid, *, {condition} FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT ?"
         last = 0
-        while rows := self.run(sql, last):
+        while rows := self.run(sql, last, _AUDIT_ROWS):
+            if rows[-1][0] <= last:
+                raise self.damaged("its rows are out of order")
             last = rows[-1][0]
 
-    def copy_to(self, path: Path) -> None:
-        """Write a consistent copy, in steps so that the door is never kept waiting."""
-        path.touch(0o600)
-        steps = count(1)
+    def after_migrating(self, connection: sqlite3.Connection) -> None:  # noqa: B027
+        """Runs in the migration's transaction."""
 
-        def give_up_if_outrun(status: int, remaining: int, pages: int) -> None:
-            # SQLite starts the copy again whenever another program writes.
-            if next(steps) > _COPY_TRIES * (pages // _COPY_STEP_PAGES + 10):
-                raise self.error(Trouble.CHANGING)
-
-        with self._session() as connection, closing(sqlite3.connect(path)) as copy:
-            connection.backup(copy, pages=_COPY_STEP_PAGES, progress=give_up_if_outrun)
+    def on_opening(self, connection: sqlite3.Connection) -> None:  # noqa: B027
+        """A quick check that every use of the file deserves."""
 
     @contextmanager
-    def _session(self) -> Iterator[sqlite3.Connection]:
+    def _session(self, *, writing: bool = False) -> Iterator[sqlite3.Connection]:
         with self._lock, self._plain_errors():
-            if not self._connection.in_transaction and self._is_replaced():
-                stale = self._connection
-                self._connection, self._identity = self._connect()
-                stale.close()
+            if not self._connection.in_transaction:
+                retry = writing and self._refusal and time.monotonic() >= self._retry_at_s
+                if retry or self._is_replaced():
+                    self._reconnect(writing=False)
+            if self._refusal and writing:
+                raise self._refusal.with_traceback(None)
+            if self._refusal and not self._filled:
+                self._fill_stand_in()
             yield self._connection
 
-    def _identify(self) -> tuple[int, bool]:
+    def _reconnect(self, *, writing: bool) -> None:
+        stale = self._connection
+        self._connection, self._identity = self._connect()
+        stale.close()
+        if self._refusal and writing:
+            raise self._refusal
+
+    def _identify(self) -> tuple[int, ...]:
         # A connection made while the disk was read-only stays so, and has to be made again.
-        return self.path.stat().st_ino, os.access(self.path, os.W_OK)
+        status = self.path.stat()
+        identity = status.st_ino, os.access(self.path, os.W_OK)
+        return (*identity, status.st_mtime_ns, status.st_size) if self._refusal else identity
 
     def _is_replaced(self) -> bool:
         try:
@@ -178,29 +240,49 @@ class Database(ABC):
         except sqlite3.ProgrammingError:
             raise
         except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # quoting a garbled schema
-            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-            raise self.error(_TROUBLES.get(code, Trouble.DAMAGED), error) from error
+            failed_check = str(error).startswith("user-defined function")
+            cause = "a checksum does not match" if failed_check else error
+            raise self.error(_trouble(error), cause) from error
 
-    def _connect(self) -> tuple[sqlite3.Connection, tuple[int, bool]]:
+    def _connect(self) -> tuple[sqlite3.Connection, tuple[int, ...]]:
         try:
             if self._create and not self.path.exists():
                 self._make()
-            identity, status = self._identify(), self.path.stat()
+            identity, status = self._identify()[:2], self.path.stat()
         except OSError as error:
             full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             raise self.error(Trouble.FULL if full else Trouble.CLOSED, error.strerror) from error
-        connection = sqlite3.connect(
-            self.path, timeout=self._wait_s, isolation_level=None, check_same_thread=False
-        )
+        connection, refusal = _open(self.path, self._wait_s), None
         try:
             self._prepare(connection, is_new=self.EMPTY_IS_NEW and not status.st_size)
-        except BaseException:
+        except BaseException as error:
             connection.close()
-            raise
+            if not isinstance(error, sqlite3.Error) or _trouble(error) not in _REFUSED_WRITES:
+                raise
+            # Every connection in this process shares one stand-in, by its name.
+            refusal, status = error, self.path.stat()
+            identity += status.st_mtime_ns, status.st_size
+            name = f"file:/{status.st_dev}-{'-'.join(map(str, identity))}?vfs=memdb"
+            connection = _open(name, self._wait_s)
+        self._refusal, self._filled = refusal, False
+        self._retry_at_s = time.monotonic() + _RETRY_MIGRATION_S
         if status.st_mode & 0o077:  # copied in by hand
             with suppress(OSError):
                 self.path.chmod(status.st_mode & 0o700)
         return connection, identity
+
+    def _fill_stand_in(self) -> None:
+        """Only once something is read, as whoever only writes has no use for it."""
+        with _filling_stand_in:
+            if not _pragma(self._connection, "application_id"):
+                try:
+                    stand_in.load(self.path, self._connection)
+                except OSError as error:
+                    raise self.error(Trouble.CLOSED, error.strerror) from error
+            is_empty = not _pragma(self._connection, "page_count")
+            self._prepare(self._connection, is_new=self.EMPTY_IS_NEW and is_empty)
+        self._connection.execute("PRAGMA query_only = ON")
+        self._filled = True
 
     def _prepare(self, connection: sqlite3.Connection, *, is_new: bool) -> None:
         if not is_new and _pragma(connection, "application_id") != self.APPLICATION_ID:
@@ -212,6 +294,7 @@ class Database(ABC):
             connection.execute(f"PRAGMA {pragma}")
         if version < len(self.MIGRATIONS):
             self._migrate(connection)
+        self.on_opening(connection)
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
         """Run every outstanding step in one transaction, so that a failure changes nothing."""
@@ -222,6 +305,7 @@ class Database(ABC):
             for step in self.MIGRATIONS[_pragma(connection, "user_version") :]:
                 for statement in step:
                     connection.execute(statement)
+            self.after_migrating(connection)
             connection.execute(f"PRAGMA application_id = {self.APPLICATION_ID}")
             connection.execute(f"PRAGMA user_version = {len(self.MIGRATIONS)}")
         connection.execute("PRAGMA foreign_keys = ON")
@@ -229,13 +313,38 @@ class Database(ABC):
     def _make(self) -> None:
         """The file appears whole or not at all."""
         with tempfile.NamedTemporaryFile(dir=self.path.parent, prefix=".new-") as draft:
-            with closing(sqlite3.connect(draft.name, isolation_level=None)) as connection:
+            with closing(_open(Path(draft.name), self._wait_s)) as connection:
                 connection.execute("PRAGMA journal_mode = MEMORY")
                 connection.execute(f"PRAGMA page_size = {self.PAGE_SIZE}")
                 connection.execute("PRAGMA auto_vacuum = NONE")
                 self._migrate(connection)
             with suppress(FileExistsError):  # another command got there first
                 os.link(draft.name, self.path)
+
+
+def _open(place: Path | str, wait_s: float) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        place, wait_s, isolation_level=None, check_same_thread=False, uri=isinstance(place, str)
+    )
+    connection.create_function("checksum", -1, _checksum, deterministic=True)
+    connection.create_function("ensure", 1, _ensure)
+    return connection
+
+
+def _checksum(*values: object) -> int:
+    """Part of the format."""
+    return zlib.crc32(msgspec.msgpack.encode(values))
+
+
+def _ensure(holds: int | None) -> int:
+    if not holds:
+        raise ValueError
+    return 1
+
+
+def _trouble(error: Exception) -> Trouble:
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    return _TROUBLES.get(code, Trouble.DAMAGED)
 
 
 def _pragma(connection: sqlite3.Connection, name: str) -> int:

@@ -9,6 +9,10 @@ class GalleryUnreadable(GalleryError):
     """The file is damaged, or a later release wrote it. It has been left as it was."""
 
 
+class ShotDamaged(GalleryUnreadable):
+    """One picture is damaged. The rest of the gallery can still be used."""
+
+
 class GalleryUnwritable(GalleryError):
     """The disk is full or read-only, or another program holds the file. Nothing was changed."""
 

@@ -1,9 +1,9 @@
 """Files that are replaced whole, so that a power cut leaves the old one or the new."""
 
 import os
-import tempfile
+import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,13 +11,29 @@ from typing import BinaryIO
 @contextmanager
 def writing_whole(path: Path) -> Iterator[BinaryIO]:
     """The file appears only once it is all on the disk, readable by its owner alone."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".new-")
+    folder = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
+    name = f".new-{secrets.token_hex(4)}"
     try:
+        descriptor, is_named = _open_draft(folder, name)
         with os.fdopen(descriptor, "wb") as draft:
             yield draft
-        move_durably(Path(name), path)
+            draft.flush()
+            os.fsync(descriptor)
+            if not is_named:
+                os.link(f"/proc/self/fd/{descriptor}", name, dst_dir_fd=folder)
+        os.replace(name, path, src_dir_fd=folder)
+        os.fsync(folder)
     finally:
-        Path(name).unlink(missing_ok=True)
+        with suppress(OSError):
+            os.unlink(name, dir_fd=folder)
+        os.close(folder)
+
+
+def _open_draft(folder: int, name: str) -> tuple[int, bool]:
+    """A draft with no name cannot outlive a kill. FAT, as on most sticks, has no such files."""
+    with suppress(AttributeError, OSError):
+        return os.open(".", os.O_WRONLY | os.O_TMPFILE, 0o600, dir_fd=folder), False
+    return os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), True
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -1,55 +1,67 @@
 """Where copies of the gallery may lie inside the state folder, so that erasure finds them all."""
 
-import fcntl
-import os
 import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
+from gallery.files import flush_to_disk
+
 SET_ASIDE = "set-aside"
-_SCRATCH_PREFIX = "scratch-"
+_SCRATCH = "scratch-restore"
+_UNSWEPT = "erasure-unfinished"
 
 
 def set_aside_copies(gallery_path: Path) -> list[Path]:
     """The galleries that restores have replaced."""
-    copies = (gallery_path.parent / SET_ASIDE).glob(f"*/{gallery_path.name}")
-    # A restore that was cut short can leave a second link to the live file.
-    return sorted(copy for copy in copies if not copy.samefile(gallery_path))
+    return sorted((gallery_path.parent / SET_ASIDE).glob(f"*/{gallery_path.name}"))
+
+
+def delete_copy(path: Path) -> None:
+    """Delete a set-aside gallery, and its journal if it has one."""
+    for file in sorted(path.parent.glob(f"{path.name}*"), reverse=True):
+        file.unlink()
+    flush_to_disk(path.parent)
+
+
+def mark_unswept(gallery_path: Path) -> None:
+    """Called before an erasure commits, so that the copies cannot be forgotten afterwards."""
+    if (folder := gallery_path.parent / SET_ASIDE).is_dir():
+        (folder / _UNSWEPT).touch(0o600)
+        flush_to_disk(folder)
+
+
+def is_unswept(gallery_path: Path) -> bool:
+    return (gallery_path.parent / SET_ASIDE / _UNSWEPT).exists()
+
+
+@contextmanager
+def sweeping(gallery_path: Path) -> Iterator[list[Path]]:
+    for path in set_aside_copies(gallery_path):
+        if path.samefile(gallery_path):  # a restore was cut short, and left a second link
+            delete_copy(path)
+    yield set_aside_copies(gallery_path)
+    (gallery_path.parent / SET_ASIDE / _UNSWEPT).unlink()
 
 
 @contextmanager
 def scratch_folder(gallery_path: Path) -> Iterator[Path]:
-    """A private folder for a backup or restore to work in."""
-    for earlier in gallery_path.parent.glob(f"{_SCRATCH_PREFIX}*"):
-        with suppress(OSError), _held(earlier):  # so whoever made it is gone
-            shutil.rmtree(earlier)
-    folder = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=gallery_path.parent))
+    """A private folder for a restore to work in. Only whoever holds the lock may have one."""
+    (folder := gallery_path.parent / _SCRATCH).mkdir(0o700)
     try:
-        with _held(folder):
-            yield folder
+        yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
 def clear_scratch(gallery_path: Path) -> None:
-    """Delete every working copy, even that of a backup or restore under way."""
-    for folder in gallery_path.parent.glob(f"{_SCRATCH_PREFIX}*"):
-        shutil.rmtree(folder, ignore_errors=True)
+    for folder in _scratch_folders(gallery_path):
+        shutil.rmtree(folder)
 
 
-def delete_copy(path: Path) -> None:
-    """Delete a set-aside gallery, and its journal if it has one."""
-    for file in path.parent.glob(f"{path.name}*"):
-        file.unlink()
+def need_tidying(gallery_path: Path) -> bool:
+    return is_unswept(gallery_path) or bool(_scratch_folders(gallery_path))
 
 
-@contextmanager
-def _held(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-    finally:
-        os.close(descriptor)
+def _scratch_folders(gallery_path: Path) -> list[Path]:
+    return list(gallery_path.parent.glob("scratch-*"))

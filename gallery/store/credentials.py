@@ -4,23 +4,25 @@ import hashlib
 import time
 from typing import Literal
 
-from gallery.database import Database
 from gallery.errors import GalleryError
 from gallery.store.changes import Changes, new_id
 from gallery.store.ledger import Revoked
-from gallery.store.schema import SPACER
+from gallery.store.schema import SPACER, GalleryFile
+from gallery.store.seals import sound
 
 CredentialKind = Literal["pin", "card"]
 
+_SOUND = f"FROM credentials WHERE {sound('credentials')}"
+
 
 class Credentials:
-    def __init__(self, database: Database, changes: Changes) -> None:
+    def __init__(self, database: GalleryFile, changes: Changes) -> None:
         self._database = database
         self._changes = changes
 
     def salt(self) -> bytes:
         """What new secrets are hashed with. They share it, as a PIN has to find its holder."""
-        return bytes(self._database.value("SELECT salt FROM site"))
+        return bytes(self._database.of_site("salt"))
 
     def adopt_salt(self, salt: bytes) -> None:
         """Hash new secrets as another door does. Each earlier one keeps the salt that it has."""
@@ -33,7 +35,7 @@ class Credentials:
         digest = _hash(secret, salt)
         if not self.holder(digest):
             sql = "SELECT DISTINCT salt FROM credentials WHERE salt != ?"
-            for (other_salt,) in self._database.run(sql, salt):
+            for (other_salt,) in self._database.rows(tuple[bytes], sql, salt):
                 if self.holder(other := _hash(secret, other_salt)):
                     return other
         return digest
@@ -41,14 +43,14 @@ class Credentials:
     def holder(self, digest: bytes) -> tuple[str, CredentialKind] | None:
         """The ID of the person whose secret this is, and its kind."""
         rows = self._database.run(
-            "SELECT person_id, kind FROM credentials WHERE digest_bucket = ? AND digest = ?",
+            f"SELECT person_id, kind {_SOUND} AND digest_bucket = ? AND digest = ?",
             _bucket(digest),
             digest,
         )
         return rows[0] if rows else None
 
     def holders(self) -> dict[bytes, tuple[str, CredentialKind]]:
-        rows = self._database.run("SELECT digest, person_id, kind FROM credentials")
+        rows = self._database.run(f"SELECT digest, person_id, kind {_SOUND}")
         return {digest: (person_id, kind) for digest, person_id, kind in rows}
 
     def any_format_1_cards(self) -> bool:
@@ -60,7 +62,7 @@ class Credentials:
         return int(self._database.value("SELECT count(*) FROM credentials WHERE kind = ?", kind))
 
     def added_times(self, person_id: str, kind: CredentialKind) -> list[float]:
-        sql = "SELECT added_at FROM credentials WHERE person_id = ? AND kind = ? ORDER BY 1"
+        sql = f"SELECT added_at {_SOUND} AND person_id = ? AND kind = ? ORDER BY 1"
         return [row[0] for row in self._database.run(sql, person_id, kind)]
 
     def add(self, person_id: str, kind: CredentialKind, digest: bytes) -> None:
@@ -75,14 +77,20 @@ class Credentials:
     def revoke(self, person_id: str, kind: CredentialKind) -> int:
         """Withdraw all that the person has of one kind, and say how many that was."""
         with self._changes.transaction():
-            sql = "SELECT id FROM credentials WHERE person_id = ? AND kind = ?"
+            sql = f"SELECT id {_SOUND} AND person_id = ? AND kind = ?"
             rows = self._database.run(sql, person_id, kind)
-            for (credential_id,) in rows:
-                self._changes.make(Revoked(credential_id))
+            self._changes.make(*(Revoked(credential_id) for (credential_id,) in rows))
         return len(rows)
 
+    def revoke_id(self, credential_id: str) -> None:
+        self._changes.make(Revoked(credential_id))
+
+    def revoked_ids(self) -> set[str]:
+        changes = (entry.change for entry in self._changes.ledger().entries.values())
+        return {change.credential_id for change in changes if isinstance(change, Revoked)}
+
     def revoke_one(self, digest: bytes) -> None:
-        sql = "SELECT id FROM credentials WHERE digest_bucket = ? AND digest = ?"
+        sql = f"SELECT id {_SOUND} AND digest_bucket = ? AND digest = ?"
         with self._changes.transaction():
             rows = self._database.run(sql, _bucket(digest), digest)
             self._changes.make(*(Revoked(credential_id) for (credential_id,) in rows))

@@ -1,10 +1,8 @@
 """The half of the store that answers who is enrolled."""
 
 import difflib
+from functools import cache, partial
 
-import msgspec
-
-from gallery.database import Database
 from gallery.errors import NoSuchPerson
 from gallery.store.calendar import Calendar
 from gallery.store.names import (
@@ -16,34 +14,46 @@ from gallery.store.names import (
     name_key,
 )
 from gallery.store.records import Consent, Person, Terms
-from gallery.store.tombstones import Tombstone, Tombstones
+from gallery.store.schema import GalleryFile
+from gallery.store.seals import sound
 
-_PEOPLE = """
+_PEOPLE = f"""
 SELECT terms, pending, id, name, enrolled_at, last_seen,
     (SELECT count(*) FROM shots WHERE person_id = people.id AND pending = 0 AND learnt = 0),
     (SELECT count(*) FROM shots WHERE person_id = people.id AND pending = 1),
     (SELECT count(*) FROM credentials WHERE person_id = people.id AND kind = 'pin'),
     (SELECT count(*) FROM credentials WHERE person_id = people.id AND kind = 'card'),
     (SELECT count(*) FROM shots WHERE person_id = people.id AND pending = 0 AND learnt = 1),
-    member_id, suspension_reason, listed
+    member_id, suspension_reason, listed,
+    (SELECT count(*) FROM seals WHERE person_id = people.id AND part IN ('shots', 'credentials')),
+    {sound("people")}
 FROM people
 """
-_decode_terms = msgspec.json.Decoder(Terms).decode
 
 
 class PeopleTables:
-    database: Database
+    database: GalleryFile
 
     def people(self) -> list[Person]:
         """Everyone, pending or not, in order of name."""
-        return sorted(self._select(""), key=lambda person: name_key(person.name))
+        with self.database.unchanging():
+            people = self._select("")
+            self._check_count(len(people))
+        return sorted(people, key=lambda person: name_key(person.name))
 
     def names(self) -> dict[str, str]:
         """Everyone's name, by ID."""
-        return dict(self.database.run("SELECT id, name FROM people"))
+        with self.database.unchanging():
+            names = dict(self.database.run(f"SELECT id, name FROM people WHERE {sound('people')}"))
+            self._check_count(len(names))
+        return names
 
     def person(self, person_id: str) -> Person | None:
-        return next(iter(self._select("WHERE id = ?", person_id)), None)
+        with self.database.unchanging():
+            found = self._select("WHERE id = ?", person_id)
+            sql = "SELECT ensure(count(*) = ?) FROM versions WHERE person_id = ?"
+            self.database.run(sql, len(found), person_id)
+        return found[0] if found else None
 
     def find(self, name: str) -> Person | None:
         """The person of that name, whatever its capitals, spacing or Unicode form."""
@@ -59,20 +69,18 @@ class PeopleTables:
 
     def versions(self) -> dict[str, int]:
         """By ID, a number that differs after any change but an entry or a learnt shot."""
-        return dict(self.database.run("SELECT person_id, version FROM versions"))
+        return dict(self.database.rows(tuple[str, int], "SELECT person_id, version FROM versions"))
 
     def erased_ids(self) -> set[str]:
         return {row[0] for row in self.database.run("SELECT person_id FROM erased")}
 
     def faces_erased(self) -> set[str]:
         """The people whose face was erased, and has not been enrolled again."""
-        sql = "SELECT id FROM people WHERE face_erased AND id NOT IN (SELECT person_id FROM shots)"
+        sql = (
+            f"SELECT id, {sound('people')} FROM people"
+            " WHERE face_erased AND id NOT IN (SELECT person_id FROM shots)"
+        )
         return {row[0] for row in self.database.run(sql)}
-
-    def tombstones(self) -> Tombstones:
-        """Everyone who was ever erased by hand, even if they have been enrolled again since."""
-        rows = self.database.run("SELECT tombstone FROM erased WHERE tombstone IS NOT NULL")
-        return Tombstones(msgspec.json.decode(row[0], type=Tombstone) for row in rows)
 
     def require(self, name: str) -> Person:
         """Like `find`, but an unknown name is an error that suggests close ones."""
@@ -80,6 +88,8 @@ class PeopleTables:
             return person
         name = clean_name(name)
         names = {name_key(each): each for each in self.names().values()}
+        if name_key(name) in names and not self.find(name):
+            raise self.database.damaged("its index lacks a name")
         close = [key for key in names if name_key(name) in key.split()][:3]
         close = close or difflib.get_close_matches(name_key(name), names, cutoff=0.7)
         hint = " or ".join(repr(names[key]) for key in close)
@@ -88,15 +98,16 @@ class PeopleTables:
 
     def consents(self, person_id: str) -> list[Consent]:
         """Oldest first."""
-        sql = "SELECT text, operator, time FROM consents WHERE person_id = ? ORDER BY rowid"
-        return [Consent(*row) for row in self.database.run(sql, person_id)]
+        sql = (
+            f"SELECT text, operator, time FROM consents WHERE {sound('consents')} AND person_id = ?"
+        )
+        with self.database.unchanging():
+            rows = self.database.run(f"{sql} ORDER BY rowid", person_id)
+            self._check_sealed(len(rows), "consents", person_id)
+        return [Consent(*row) for row in rows]
 
     def calendar(self) -> Calendar:
-        stored = self.database.value("SELECT calendar FROM site")
-        try:
-            return msgspec.json.decode(stored, type=Calendar)
-        except msgspec.DecodeError as error:
-            raise self.database.damaged(error) from error
+        return self.database.decode(Calendar, self.database.of_site("calendar"))
 
     def _existing(self, person_id: str) -> Person:
         if person := self.person(person_id):
@@ -104,10 +115,17 @@ class PeopleTables:
         raise NoSuchPerson("That person has just been erased.")
 
     def _select(self, where: str, *values: object) -> list[Person]:
-        rows = self.database.run(_PEOPLE + where, *values)
-        try:
-            return [
-                Person(_decode_terms(terms), bool(pending), *rest) for terms, pending, *rest in rows
-            ]
-        except msgspec.DecodeError as error:
-            raise self.database.damaged(error) from error
+        people, decode = [], cache(partial(self.database.decode, Terms))
+        for terms, pending, *rest, sealed, _ in self.database.run(_PEOPLE + where, *values):
+            people.append(each := Person(decode(terms), bool(pending), *rest))
+            shots = each.shots + each.pending_shots + each.learnt_shots
+            if sealed != shots + each.pins + each.cards:
+                raise self.database.damaged("its index lacks a shot, PIN or card")
+        return people
+
+    def _check_count(self, count: int) -> None:
+        self.database.run("SELECT ensure(count(*) = ?) FROM versions", count)
+
+    def _check_sealed(self, count: int, part: str, person_id: str) -> None:
+        sql = "SELECT ensure(count(*) = ?) FROM seals WHERE person_id = ? AND part = ?"
+        self.database.run(sql, count, person_id, part)

@@ -1,7 +1,17 @@
 """The file's format, and the steps that bring an older file up to date."""
 
+import sqlite3
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
 from gallery.database import Database, Trouble
 from gallery.errors import GalleryUnreadable, GalleryUnwritable
+from gallery.store import seals
+from gallery.store.lock import taking_turn
+from gallery.store.names import name_bucket
+from gallery.store.seals import sound
 
 # SQLite zeroes what it frees, but a row moved while a tree is rebalanced can leave a copy that
 # outlives the row. Overflow pages never move, so each personal column stands behind a `spacer` one
@@ -95,6 +105,10 @@ ALTER TABLE credentials ADD COLUMN format INTEGER NOT NULL DEFAULT 1;
 UPDATE credentials SET salt = (SELECT salt FROM site);
 CREATE INDEX credentials_by_salt ON credentials (salt);
 
+ALTER TABLE site ADD COLUMN heard_day INTEGER;
+
+CREATE TABLE ledger (id INTEGER PRIMARY KEY, content BLOB NOT NULL);
+ALTER TABLE applied_changes ADD COLUMN lost INTEGER;
 CREATE TABLE erased (person_id TEXT PRIMARY KEY, tombstone TEXT) WITHOUT ROWID;
 
 CREATE TABLE versions (
@@ -128,9 +142,61 @@ _VERSIONING = (
 
 
 class GalleryFile(Database):
+    """A copy, as in `set-aside/`, is not live: it has no lock, ledger file or copies of its own."""
+
     APPLICATION_ID = int.from_bytes(b"SFKG")
-    MIGRATIONS = (_FORMAT_1.split(";"), (*_FORMAT_2.split(";"), *_VERSIONING))
+    MIGRATIONS = (_FORMAT_1.split(";"), (*_FORMAT_2.split(";"), *_VERSIONING, *seals.sealing()))
     PAGE_SIZE = PAGE_SIZE
+
+    def __init__(
+        self, path: Path, wait_s: float = 30.0, create: bool = True, *, is_live: bool = True
+    ) -> None:
+        self.is_live = is_live
+        super().__init__(path, wait_s, create)
+
+    def alone(self, work: str = "", *, wait: bool = True) -> AbstractContextManager[None]:
+        """Keep every other change, backup and restore waiting."""
+        if not self.is_live:
+            return nullcontext()
+        return taking_turn(self.path, self._wait_s if wait else 0, work)
+
+    @contextmanager
+    def transaction(self) -> Iterator[bool]:
+        with self.alone(), super().transaction() as outermost:
+            yield outermost
+
+    def gallery_id(self) -> str:
+        return str(self.of_site("id"))
+
+    def of_site(self, column: str) -> Any:
+        rows = self.run(f"SELECT {column}, {sound('site')} FROM site")
+        if len(rows) != 1:
+            raise self.damaged("its first row is gone")
+        return rows[0][0]
+
+    def check(self, *, quick: bool = False) -> None:
+        """Everything but what the pictures show, and the templates, which are only a cache."""
+        super().check(quick=quick)
+        self.check_rows()
+
+    def check_rows(self) -> None:
+        for table in ("site", "people", "consents", "credentials"):
+            self.read_through(table, sound(table))
+        self.run(f"SELECT count({seals.known('shots')}) FROM shots")
+        for table in seals.SEALED:
+            sealed = f"SELECT count(*) FROM seals WHERE part = '{table}'"
+            self.run(f"SELECT ensure(count(*) = ({sealed})) FROM {table}")
+
+    def after_migrating(self, connection: sqlite3.Connection) -> None:
+        # Format 1 had no seals, so its names could only be checked against their buckets.
+        for name, bucket in connection.execute("SELECT name, name_bucket FROM people").fetchall():
+            if not isinstance(name, str) or name_bucket(name) != bucket:
+                raise self.damaged("a name is garbled")
+        for statement in seals.SEAL_SCHEMA:
+            connection.execute(statement)
+
+    def on_opening(self, connection: sqlite3.Connection) -> None:
+        connection.execute(seals.CHECK_SCHEMA).fetchall()
 
     def error(self, trouble: Trouble, cause: object = None) -> Exception:
         if trouble is Trouble.DAMAGED:

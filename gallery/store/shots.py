@@ -5,23 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from gallery.database import Database
-from gallery.errors import GalleryUnwritable, NoSuchPerson
+from gallery.errors import GalleryUnreadable, GalleryUnwritable, NoSuchPerson, ShotDamaged
 from gallery.store.activity import TODAY
 from gallery.store.records import PackedShot, ShotIds
-from gallery.store.schema import SPACER
+from gallery.store.schema import SPACER, GalleryFile
+from gallery.store.seals import known, sound
 
 # Reading in batches keeps memory flat and lets writers in between.
 _BATCH = 256
 
 
 class ShotTables:
-    database: Database
+    database: GalleryFile
 
     def shot_ids(self) -> dict[str, ShotIds]:
         """The approved shots of everyone who has any. A shot's ID is never used again."""
         found: defaultdict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        sql = "SELECT person_id, learnt, id FROM shots WHERE NOT pending"
+        sql = f"SELECT person_id, learnt, id FROM shots WHERE NOT pending AND {known('shots')}"
         for person_id, learnt, shot_id in self.database.run(
             f"{sql} ORDER BY person_id, pending, learnt, id"
         ):
@@ -30,14 +30,32 @@ class ShotTables:
 
     def shots_of(self, person_id: str, *, pending: bool = False, learnt: bool = False) -> list[int]:
         """The IDs of a person's enrolled shots, or pending ones, or learnt ones, oldest first."""
-        sql = "SELECT id FROM shots WHERE person_id = ? AND pending = ? AND learnt = ? ORDER BY id"
+        sql = (
+            f"SELECT id, {known('shots')} FROM shots"
+            " WHERE person_id = ? AND pending = ? AND learnt = ? ORDER BY id"
+        )
         return [row[0] for row in self.database.run(sql, person_id, pending, learnt)]
 
     def packed_shot(self, shot_id: int) -> PackedShot:
-        rows = self.database.run("SELECT jpeg, landmarks FROM shots WHERE id = ?", shot_id)
+        """Raises `ShotDamaged` if the damage is in this picture, and the rest may be sound."""
+        sql = f"SELECT jpeg, landmarks FROM shots WHERE id = ? AND {sound('shots')}"
+        try:
+            rows = self.database.run(sql, shot_id)
+        except GalleryUnreadable as error:
+            sql = f"SELECT person_id FROM shots WHERE id = ? AND {known('shots')}"
+            raise ShotDamaged(
+                f"A picture of the person with ID {self.database.value(sql, shot_id)} is damaged "
+                f"in {self.database.path}. `kiosk list --json` shows who that is. Enrol them again "
+                "with --replace, or bring back a backup with `kiosk restore FILE`."
+            ) from error
         if not rows:
             raise NoSuchPerson("That shot has just been erased.")
         return PackedShot(*rows[0])
+
+    def check_shots(self) -> None:
+        for (shot_id,) in self.database.run("SELECT id FROM shots ORDER BY id"):
+            with suppress(NoSuchPerson):
+                self.packed_shot(shot_id)
 
     def cached_templates(
         self, key: str, shot_ids: Iterable[int] | None = None
@@ -50,7 +68,7 @@ class ShotTables:
         wanted = sorted(shot_ids)
         for start in range(0, len(wanted), _BATCH):
             yield from self.database.run(
-                "SELECT shot_id, template FROM templates"
+                "SELECT shot_id, CAST(ifnull(template, '') AS BLOB) FROM templates"
                 " WHERE shot_id IN (SELECT value FROM json_each(?)) AND key = ?",
                 json.dumps(wanted[start : start + _BATCH]),
                 key,
@@ -92,7 +110,7 @@ class ShotTables:
                 shot_id = self.database.value("SELECT last_insert_rowid()")
                 self._cache(shot_id, key, templates[index])
 
-    def _skip_shot_ids(self) -> None:
+    def skip_shot_ids(self) -> None:
         """Keep clear of the IDs that other copies of this gallery may have given out."""
         self.database.run("UPDATE sqlite_sequence SET seq = seq + 1 + (random() & 0xFFFFF)")
 

@@ -9,14 +9,13 @@ from typing import Self
 
 import msgspec
 
-from gallery.errors import GalleryUnreadable, NameTaken, NoSuchPerson
-from gallery.store import ledger
+from gallery.errors import GalleryError, GalleryUnwritable, NameTaken, NoSuchPerson
 from gallery.store.activity import TODAY, Activity
 from gallery.store.calendar import Calendar
 from gallery.store.changes import Changes, new_id
-from gallery.store.copies import clear_scratch, delete_copy, set_aside_copies
+from gallery.store.copies import set_aside_copies
 from gallery.store.credentials import Credentials
-from gallery.store.ledger import CalendarSet, Change, Erased, FaceErased, TermsSet
+from gallery.store.ledger import CalendarSet, Erased, FaceErased, LearntErased, TermsSet
 from gallery.store.names import (
     clean_member_id,
     clean_name,
@@ -37,7 +36,7 @@ from gallery.store.records import (
 )
 from gallery.store.schema import SPACER, GalleryFile
 from gallery.store.shots import ShotTables
-from gallery.store.tombstones import Tombstone
+from gallery.store.tombstones import Tombstone, Tombstones
 
 _PERSONAL = "name, name_bucket, member_id, member_bucket, suspension_reason, listed"
 _AMONG = "WHERE id IN (SELECT value FROM json_each(?))"
@@ -46,15 +45,22 @@ _AMONG = "WHERE id IN (SELECT value FROM json_each(?))"
 class Store(PeopleTables, ShotTables):
     """Opens the gallery at `path`, or makes an empty one. Threads may share a store.
 
-    `wait_s` is how long a call waits for another program that is writing.
+    `wait_s` is how long a call waits for another program that is writing. A copy, as in
+    `set-aside/`, is not live.
     """
 
-    def __init__(self, path: Path, wait_s: float = 30.0, *, create: bool = True) -> None:
+    def __init__(self, path: Path, wait_s: float = 30.0, *, is_live: bool = True) -> None:
         self.path = path
-        self.database = GalleryFile(path, wait_s, create)
-        self._changes = Changes(self.database)
-        self.credentials = Credentials(self.database, self._changes)
+        self.database = GalleryFile(path, wait_s, create=is_live, is_live=is_live)
+        self.changes = Changes(self.database)
+        self.credentials = Credentials(self.database, self.changes)
         self.activity = Activity(self.database)
+        try:
+            if is_live and self.changes.left_undone():
+                self._mend_if_free()
+        except BaseException:
+            self.close()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -68,24 +74,35 @@ class Store(PeopleTables, ShotTables):
     def transaction(self) -> AbstractContextManager[None]:
         """Make several writes one, with a single wait for the disk. A failed inner write is
         undone alone."""
-        return self._changes.transaction()
+        return self.changes.transaction()
 
     def revision(self) -> int:
         """A number that differs after any program has changed the gallery. Cheap to poll."""
-        return int(self.database.value("SELECT revision FROM site"))
+        return int(self.database.of_site("CAST(ifnull(revision, 0) AS INTEGER)"))
 
-    def check(self) -> None:
-        """Read the whole file, and raise `GalleryUnreadable` if any of it is damaged."""
+    def check(self, *, shots: bool = False) -> None:
+        """Raise `GalleryUnreadable` if the file is damaged; with `shots`, if one picture is."""
         self.database.check()
-        self.people()
-        self.calendar()
+        self._check_values()
+        if shots:
+            self.check_shots()
 
     def audit(self) -> None:
         """Nearly as thorough as `check`, without locking out writers for as long as it takes."""
-        for table in ("consents", "credentials", "shots", "templates"):
+        self.database.check_rows()
+        for table in ("shots", "templates"):
             self.database.read_through(table)
+        self._check_values()
+
+    def _check_values(self) -> None:
         self.people()
         self.calendar()
+        self.changes.ledger()
+        self._mend_if_free()
+
+    def _mend_if_free(self) -> None:
+        with suppress(GalleryUnwritable), self.database.alone(wait=False):
+            self.changes.mend()
 
     def enrol(
         self,
@@ -121,7 +138,7 @@ class Store(PeopleTables, ShotTables):
             self._record_consent(ids, consent)
         return ids
 
-    def update(self, people: Sequence[Person]) -> None:
+    def update(self, people: Sequence[Person], *, allow_shared: bool = False) -> None:
         """Store each person's name, member ID, terms, suspension reason and `listed`."""
         ids = [person.id for person in people]
         with self.transaction():
@@ -133,8 +150,9 @@ class Store(PeopleTables, ShotTables):
                 f"UPDATE people SET ({_PERSONAL}) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
                 [(*_personal(person), person.id) for person in changed],
             )
-            self._refuse_shared([person.id for person in changed])
-            self._changes.make(
+            if not allow_shared:
+                self._refuse_shared([person.id for person in changed])
+            self.changes.make(
                 *(TermsSet(p.id, p.terms) for p in people if p.terms != stored[p.id].terms)
             )
 
@@ -183,8 +201,7 @@ class Store(PeopleTables, ShotTables):
                 for each, ids in self.shot_ids().items()
                 if ids.learnt and person_id in (None, each)
             }
-            sql = "DELETE FROM shots WHERE person_id = ? AND pending = 0 AND learnt = 1"
-            self.database.run_each(sql, [(each,) for each in counts])
+            self.changes.make(LearntErased(person_id))
         return counts
 
     def approve(self, person_id: str, *, replace: bool = False) -> None:
@@ -192,7 +209,9 @@ class Store(PeopleTables, ShotTables):
         with self.transaction():
             if self._existing(person_id).pending_shots and replace:
                 self._delete_shots(person_id, pending=False)
-            self.database.run("UPDATE shots SET pending = 0 WHERE person_id = ?", person_id)
+            self.database.run(
+                "UPDATE shots SET pending = 0 WHERE person_id = ? AND pending = 1", person_id
+            )
             self.database.run("UPDATE people SET pending = 0 WHERE id = ?", person_id)
 
     def reject(self, person_id: str) -> None:
@@ -208,53 +227,57 @@ class Store(PeopleTables, ShotTables):
             self.update([msgspec.structs.replace(self._existing(person_id), name=name)])
 
     def set_terms(self, person_id: str, terms: Terms) -> None:
-        self._changes.make(TermsSet(person_id, terms))
+        self.changes.make(TermsSet(person_id, terms))
 
     def set_calendar(self, calendar: Calendar) -> None:
-        self._changes.make(CalendarSet(calendar))
+        self.changes.make(CalendarSet(calendar))
 
-    def erase(self, person_id: str, *, by_hand: bool = False) -> None:
+    def erase(
+        self, person_id: str, *, by_hand: bool = False, tombstone: Tombstone | None = None
+    ) -> None:
         """Erase a person from every file in the state folder. `by_hand` leaves a tombstone."""
-        person, salt = self.person(person_id), self.database.value("SELECT id FROM site")
-        stone = Tombstone.of(salt, person.name, person.member_id) if person and by_hand else None
-        self._erase_everywhere(person_id, lambda each: Erased(each, stone))
+        with self.transaction():
+            person, ids = self._in_every_copy(person_id)
+            if person and by_hand:
+                tombstone = Tombstone.of(self.database.gallery_id(), person.name, person.member_id)
+            self.changes.make(*(Erased(each, tombstone) for each in ids))
 
     def erase_face(self, person_id: str) -> None:
         """Erase a person's shots and templates everywhere, and keep the rest."""
-        self._erase_everywhere(person_id, FaceErased)
+        with self.transaction():
+            self.changes.make(*map(FaceErased, self._in_every_copy(person_id)[1]))
+
+    def tombstones(self) -> Tombstones:
+        """Everyone who was ever erased by hand, even if they have been enrolled again since."""
+        changes = (entry.change for entry in self.changes.ledger().entries.values())
+        return Tombstones(c.tombstone for c in changes if isinstance(c, Erased) and c.tombstone)
 
     def find_set_aside(self, name: str) -> Person | None:
         """Somebody of that name in a gallery that a restore has replaced."""
+        return next(iter(self._ask_copies(lambda copy: copy.find(name))), None)
+
+    def _ask_copies(self, ask: Callable[["Store"], Person | None]) -> list[Person]:
+        found = []
         for path in set_aside_copies(self.path):
-            with suppress(GalleryUnreadable), Store(path, create=False) as copy:
-                if person := copy.find(name):
-                    return person
-        return None
+            if not path.samefile(self.path):
+                with suppress(GalleryError), Store(path, is_live=False) as copy:
+                    found.append(ask(copy))
+        return list(filter(None, found))
 
-    def prepare_to_replace(self, live_path: Path) -> list[Change]:
-        """Make this old copy fit to go live. Returns the changes that it had missed."""
-        with self.transaction():
-            self.activity.note_everyone()  # it knows nothing of who has come in since
-            self._skip_shot_ids()
-            return self._changes.catch_up(ledger.read(ledger.ledger_path(live_path)))
+    def _in_every_copy(self, person_id: str) -> tuple[Person | None, set[str]]:
+        """The person and all their IDs: whoever a restore left out may have been enrolled again."""
+        known = self._ask_copies(lambda copy: copy.person(person_id))
+        person = self.person(person_id) or next(iter(known), None)
+        if not person or person.pending:  # a name that nobody has approved proves nothing
+            return person, {person_id}
 
-    def _erase_everywhere(self, person_id: str, erasure: Callable[[str], Change]) -> None:
-        # The copies go first: if this is interrupted, the person is still there to erase again.
-        with self.transaction():
-            person, ids = self.person(person_id), {person_id}
-            clear_scratch(self.path)
-            for path in set_aside_copies(self.path):
-                try:
-                    with Store(path, create=False) as copy:
-                        # They may have been enrolled again, under another ID, since the restore.
-                        earlier = copy.find(person.name) if person and not person.pending else None
-                        if earlier and not self.person(earlier.id):
-                            ids.add(earlier.id)
-                        copy._changes.apply(map(erasure, ids))
-                except GalleryUnreadable:  # nobody can be picked out of it
-                    delete_copy(path)
-            for each in ids:
-                self._changes.make(erasure(each))
+        def namesake(copy: Store) -> Person | None:
+            by_member_id = copy.find_member(person.member_id) if person.member_id else None
+            other = by_member_id or copy.find(person.name)
+            differs = other and other.member_id and person.member_id and not by_member_id
+            return None if not other or differs or self.person(other.id) else other
+
+        return person, {person_id, *(each.id for each in self._ask_copies(namesake))}
 
     def _refuse_shared(self, ids: Sequence[str]) -> None:
         """Checked after writing, so that two people can change places in one update."""
@@ -263,7 +286,8 @@ class Store(PeopleTables, ShotTables):
             ("member_id", "member_bucket", member_key, "The member ID {!r} is already in use."),
         ):
             written, seen = set(ids), dict[str, str]()
-            rows = self.database.run(
+            rows = self.database.rows(
+                tuple[str, str],
                 f"SELECT id, {column} FROM people"
                 f" WHERE {bucket} IN (SELECT {bucket} FROM people {_AMONG})",
                 json.dumps(ids),

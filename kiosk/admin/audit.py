@@ -19,10 +19,18 @@ def record_change(
 
     A log that cannot be written only earns a warning: it must not stop a revocation.
     """
-    operator = site.operator
+    operator, door = site.operator, site.logged_door
     trusted = TrustedClock(site.state_dir, site.settings.access).trusted()
     events = [
-        Event(kind, reason, person_id, operator=operator, detail=detail, clock_trusted=trusted)
+        Event(
+            kind,
+            reason,
+            person_id,
+            operator=operator,
+            detail=detail,
+            clock_trusted=trusted,
+            door=door,
+        )
         for person_id in person_ids or [None]
     ]
     try:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from gallery.errors import GalleryError, NoSuchPerson
 from gallery.store import Store
 from gallery.store.copies import set_aside_copies
+from gallery.store.records import Person
 from kiosk.admin.audit import record_change
 from kiosk.core.site import Site
 from kiosk.core.text import listed
@@ -15,8 +17,8 @@ def erase(
 ) -> str:
     """Returns what was erased, in words. `confirm` is given a question, and raises to say no."""
     with Store(site.gallery_path) as store:
-        found = (store.find(n) or store.find_set_aside(n) or store.require(n) for n in names)
-        people = {person.id: person.name for person in found}
+        store.check()  # in a damaged file, nothing can be proved erased
+        people = {person.id: person.name for person in (_anywhere(store, name) for name in names)}
         whom = ("the face of " if face_only else "") + listed(list(people.values()))
         confirm(f"Erase {whom} for good?")
         copies = set_aside_copies(site.gallery_path)
@@ -34,3 +36,18 @@ def erase(
         if not copy.exists():
             site.warn(f"{copy} has been deleted: nobody could be erased from an unreadable file.")
     return whom
+
+
+def _anywhere(store: Store, name: str) -> Person:
+    try:
+        return store.find(name) or store.find_set_aside(name) or store.require(name)
+    except NoSuchPerson as error:
+        for path in set_aside_copies(store.path):
+            try:
+                with Store(path, is_live=False) as copy:
+                    copy.check()
+            except GalleryError:
+                raise NoSuchPerson(
+                    f"{error} {path} is unreadable and may hold them: delete it to be sure."
+                ) from None
+        raise

@@ -41,7 +41,7 @@ def events_of(site: Site, person_id: str) -> Iterator[Record]:
     names = load_names(site)
     own_name = {person_id: names[person_id]} if person_id in names else {}
     with EventLog(site.events_path) as log:
-        yield from records(rows(log, Filter(person_id)), own_name)
+        yield from records(rows(log, Filter(person_id, near=True)), own_name)
 
 
 def verify_log(site: Site, seal: str | None, progress: Callable[[int, int], object]) -> Findings:
@@ -50,17 +50,18 @@ def verify_log(site: Site, seal: str | None, progress: Callable[[int, int], obje
     if not path.exists():
         raise KioskError(f"There is no log at {path}: nothing has been logged, or it was deleted.")
     with EventLog(path) as log:
+        log.check(quick=False)
         total = sum(chain.length - chain.dropped for chain in log.chains().values())
-        findings = verify(log, sealed, lambda more: progress(more, total))
-        log.check()
-    return findings
+        return verify(log, sealed, lambda more: progress(more, total))
 
 
 def replace_damaged_log(site: Site) -> Path:
     """Returns where the damaged one is kept."""
     try:
         with EventLog(site.events_path) as log:
-            log.check()
+            log.check(quick=False)
+            if verify(log).problems:
+                raise log.altered()
     except LogError as error:
         if error.reason is not Reason.LOG_DAMAGED:
             raise

@@ -1,5 +1,6 @@
 """Everything held about one person, as a zip file that they can open without this program."""
 
+import io
 import json
 import struct
 import zipfile
@@ -17,13 +18,15 @@ from kiosk.core.notation import format_hours
 from kiosk.core.output import check_output, private_output
 from kiosk.core.site import Site
 from kiosk.log.event import Kind
+from kiosk.log.event_log import LogError
 
 _READ_ME = """\
 This is everything that the door holds about you.
 
 person.json   your name, your access, what you agreed to, and five points found in each picture
-shots/        the pictures that your face is compared with
-events.jsonl  your entries, refusals and changes to your access, one a line
+shots/        the pictures that your face is compared with, including any learnt at the door
+events.jsonl  your entries, refusals and changes to your access, one a line, and refusals of a
+              face that was most like yours, which may have been somebody else's
 
 The door also keeps working data made from these pictures, and nothing else of your face. A PIN or
 card is kept only as a one-way hash, so it cannot be shown. Backups may hold older copies.
@@ -35,13 +38,23 @@ def export_person(site: Site, name: str, path: Path | None, force: bool) -> tupl
         person = store.require(name)
         path = path or Path(f"kiosk-export-{person.id}.zip")
         check_output(path, site.state_dir, force)
-        with private_output(path) as out:
-            _write(site, store, person, out)
+        content = _zipped(site, store, person)
+    with private_output(path) as out:
+        out.write(content)
     record_change(site, Kind.EXPORTED, person.id)
     return person, path
 
 
-def _write(site: Site, store: Store, person: Person, out: BinaryIO) -> None:
+def write_export(site: Site, name: str, out: BinaryIO) -> Person:
+    with Store(site.gallery_path) as store:
+        person = store.require(name)
+        out.write(_zipped(site, store, person))
+    record_change(site, Kind.EXPORTED, person.id)
+    return person
+
+
+def _zipped(site: Site, store: Store, person: Person) -> bytes:
+    out = io.BytesIO()
     with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr("README.txt", _READ_ME)
         landmarks = {}
@@ -51,9 +64,14 @@ def _write(site: Site, store: Store, person: Person, out: BinaryIO) -> None:
             landmarks[name] = list(struct.iter_unpack("<2f", shot.landmarks))
         facts = {**_facts(site, store, person), "landmarks": landmarks}
         archive.writestr("person.json", json.dumps(facts, ensure_ascii=False, indent=2))
-        with archive.open("events.jsonl", "w") as events:
-            for event in events_of(site, person.id):
-                events.write(json.dumps(event, ensure_ascii=False).encode() + b"\n")
+        try:
+            with archive.open("events.jsonl", "w") as events:
+                for event in events_of(site, person.id):
+                    events.write(json.dumps(event, ensure_ascii=False).encode() + b"\n")
+        except LogError as error:
+            site.warn(f"some of their events may be missing. {error}")
+            archive.writestr("EVENTS MISSING.txt", "The door could not read all of its log.\n")
+    return out.getvalue()
 
 
 def _shot_files(store: Store, person: Person) -> Iterator[tuple[str, int]]:

@@ -12,6 +12,12 @@ from kiosk.core.errors import KioskError
 
 def check_output(path: Path, state_dir: Path, overwrite: bool) -> None:
     """Raise if `path` is no place for it. Call this before any slow work."""
+    try:
+        path.stat()
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise KioskError(f"Cannot write {path}: {error.strerror}.") from error
     if path.resolve().is_relative_to(state_dir.resolve()):
         raise KioskError(
             "Choose a file outside the state folder: erasure could not reach it there."

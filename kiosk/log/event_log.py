@@ -8,10 +8,19 @@ from gallery.database import Database, Trouble
 from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason
 from kiosk.log.event import Event
-from kiosk.log.schema import COLUMNS, MIGRATIONS, Chain, Row, Series, next_row, series_of
+from kiosk.log.schema import COLUMNS, MIGRATIONS, Chain, Row, Series, link, next_row, series_of
 
 _INSERT = f"INSERT INTO events ({COLUMNS}) VALUES ({', '.join('?' * len(Row._fields))})"
 _CHAINS = f"SELECT {', '.join(Chain._fields)} FROM chains"
+_WITH_PREVIOUS_HASH = f"""
+    SELECT {COLUMNS}, ifnull(
+        (SELECT hash FROM events AS earlier
+            WHERE earlier.series = events.series AND earlier.id < events.id
+            ORDER BY earlier.id DESC LIMIT 1),
+        (SELECT anchor FROM chains WHERE chains.series = events.series))
+    FROM events WHERE """
+_SMALL_BYTES = 1 << 19  # about 2,500 events, which can all be checked unnoticed
+_NEWEST_CHECKED = 4096
 _REASONS = {
     Trouble.DAMAGED: Reason.LOG_DAMAGED,
     Trouble.TOO_NEW: Reason.LOG_TOO_NEW,
@@ -33,6 +42,7 @@ class EventLog(Database):
     APPLICATION_ID = int.from_bytes(b"SfEv")
     MIGRATIONS = MIGRATIONS
     EMPTY_IS_NEW = True
+    _checked = False
 
     def error(self, trouble: Trouble, cause: object = None) -> Exception:
         reason = _REASONS.get(trouble, Reason.LOG_UNWRITABLE)
@@ -55,23 +65,54 @@ class EventLog(Database):
             )
 
     def chains(self) -> dict[str, Chain]:
-        chains = {row[0]: Chain(*row) for row in self.run(_CHAINS)}
+        chains = {row.series: row for row in self.rows(Chain, _CHAINS)}
         if missing := set(Series) - set(chains):
             raise self.damaged(f"its series of {min(missing)} is gone")
         return chains
 
     def newest_id(self) -> int:
         """The last ID given out, even if that event is gone."""
-        return int(
-            self.value(
-                "SELECT max(total(length), ifnull((SELECT max(id) FROM events), 0)) FROM chains"
-            )
-        )
+        sql = "SELECT max(total(length), ifnull((SELECT max(id) FROM events), 0)) FROM chains"
+        if not 0 <= (newest := self.value(sql)) < 2**53:
+            raise self.damaged("its count of events is absurd")
+        return int(newest)
+
+    def sound_rows(self, where: str, *values: object) -> tuple[list[Row], bool]:
+        """The events that match their hashes, and whether that was all of them."""
+        found = self.run(f"{_WITH_PREVIOUS_HASH} {where} ORDER BY id", *values)
+        sound = []
+        for *fields, own_hash, previous_hash in found:
+            with suppress(TypeError):  # a value of the wrong kind
+                if link(previous_hash, fields) == own_hash:
+                    sound.append(Row._make((*fields, own_hash)))
+        return sound, len(sound) == len(found)
+
+    def altered(self) -> Exception:
+        return self.damaged("some events are garbled or missing; see `kiosk log --verify`")
 
     def check(self, *, quick: bool = True) -> None:
-        """Raise `LogError` if the file's structure is damaged. `verify` checks its contents."""
+        """Raise `LogError` if the file's structure is damaged."""
         self.chains()
-        super().check(quick=quick)
+        super().check(quick=quick and not self._is_small())
+
+    def check_events(self) -> None:
+        """Also that none is missing, and the newest are as written. `verify` reads them all."""
+        self.check()
+        with self.unchanging():
+            expected = sum(chain.length - chain.dropped for chain in self.chains().values())
+            count = self.value("SELECT count(*) FROM events")
+            _, all_sound = self.sound_rows("id > ?", self.newest_id() - _NEWEST_CHECKED)
+        if count != expected or not all_sound:
+            raise self.altered()
+
+    def check_if_small(self) -> None:
+        """Ends a search, which a damaged index could have led past some events."""
+        if not self._checked and self._is_small():
+            self.check_events()
+        self._checked = True
+
+    def _is_small(self) -> bool:
+        return bool(self.value("PRAGMA page_count") * self.PAGE_SIZE < _SMALL_BYTES)
 
 
 def set_aside(path: Path) -> Path:

@@ -57,15 +57,21 @@ class TablePrinter:
     def print(self, records: Iterable[Record]) -> None:
         noted = len(self._notes)
         rows = map(self._cells, records)
-        first_rows = list(itertools.islice(rows, _ROWS_THAT_SET_WIDTHS))
-        if first_rows and not self._widths:
-            self._widths = _widths(first_rows)
-            first_rows.insert(0, _HEADINGS)
-        for cells in itertools.chain(first_rows, rows):
-            self._out.write(f"{table_line(cells, self._widths)}\n")
+        first_rows: list[tuple[str, ...]] = []
+        try:
+            first_rows.extend(itertools.islice(rows, _ROWS_THAT_SET_WIDTHS))
+        finally:  # what could be read of a damaged log is still shown
+            if first_rows and not self._widths:
+                self._widths = _widths(first_rows)
+                first_rows.insert(0, _HEADINGS)
+            self._write(first_rows)
+        self._write(rows)
         if notes := list(self._notes.items())[noted:]:
             self._out.write("\n")
             self._out.writelines(f"  {subject}: {note}\n" for subject, note in notes)
+
+    def _write(self, rows: Iterable[tuple[str, ...]]) -> None:
+        self._out.writelines(f"{table_line(cells, self._widths)}\n" for cells in rows)
 
     def _cells(self, record: Record) -> tuple[str, ...]:
         time = _wall_time(record)

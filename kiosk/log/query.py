@@ -8,21 +8,35 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from kiosk.core.reasons import Reason
 from kiosk.log.event_log import EventLog
-from kiosk.log.schema import COLUMNS, LATEST_TIME_MS, Row
+from kiosk.log.schema import LATEST_TIME_MS, Row
 
 WINDOW = 4096  # as in the index by_time
+# After any other refusal or alarm, the nearest member is the one whose face was recognised.
+UNRECOGNISED = (
+    Reason.NO_MATCH,
+    Reason.NOT_CONFIRMED,
+    Reason.NEAR_TIE,
+    Reason.LEFT_EARLY,
+    Reason.TOO_DARK,
+    Reason.TOO_BRIGHT,
+    Reason.BLURRED,
+    Reason.TOO_SMALL,
+    Reason.CUT_OFF,
+)
 
 
 class Filter(NamedTuple):
     """Events that meet every condition given. Times are POSIX; `until` is excluded."""
 
     person_id: str | None = None
-    near: bool = False  # also refusals of a face that was most like that person
+    near: bool = False  # also refusals of an unrecognised face that was most like that person
     kinds: Sequence[str] = ()
     reasons: Sequence[str] = ()
     since: float | None = None
     until: float | None = None
+    door: str | None = None
 
 
 class IdRange(NamedTuple):
@@ -40,17 +54,25 @@ def span_of(log: EventLog, wanted: Filter) -> IdRange:
     [ends] = log.run("SELECT (SELECT min(id) FROM events), (SELECT max(id) FROM events)")
     if ends[0] is None:
         return NOTHING
+    _check_order(log, 0, ends[0])
+    _check_order(log, ends[0] - 1, ends[1])
+    _check_order(log, ends[1], 2**53)
     first = _edge(log, wanted, "min", windows(log, IdRange(*ends)))
     last = _edge(log, wanted, "max", _windows_back(log, IdRange(*ends)))
     return NOTHING if first is None or last is None else IdRange(first, last)
 
 
 def rows(log: EventLog, wanted: Filter, span: IdRange | None = None) -> Iterator[Row]:
-    """The wanted events in the order they were written."""
+    """The wanted events in the order they were written. Garbled ones are an error at the end."""
     where, values = conditions(wanted)
-    sql = f"SELECT {COLUMNS} FROM events WHERE {where} ORDER BY id"
+    intact = True
     for window in windows(log, span or span_of(log, wanted)):
-        yield from map(Row._make, log.run(sql, *window, *values))
+        sound, all_sound = log.sound_rows(where, *window, *values)
+        intact &= all_sound
+        yield from sound
+    if not intact:
+        raise log.altered()
+    log.check_if_small()
 
 
 def page_of(log: EventLog, wanted: Filter, size: int, page: int) -> tuple[IdRange, bool]:
@@ -70,6 +92,7 @@ def windows(log: EventLog, span: IdRange) -> Iterator[IdRange]:
     """`span` in pieces, skipping what retention has emptied."""
     last = span.first - 1
     while (first := log.value("SELECT min(id) FROM events WHERE id > ?", last)) is not None:
+        _check_order(log, last, first)
         if first > span.last:
             return
         last = min(first - first % WINDOW + WINDOW - 1, span.last)
@@ -79,17 +102,23 @@ def windows(log: EventLog, span: IdRange) -> Iterator[IdRange]:
 def _windows_back(log: EventLog, span: IdRange) -> Iterator[IdRange]:
     first = span.last + 1
     while (last := log.value("SELECT max(id) FROM events WHERE id < ?", first)) is not None:
+        _check_order(log, last, first)
         if last < span.first:
             return
         first = max(last - last % WINDOW, span.first)
         yield IdRange(first, last)
 
 
+def _check_order(log: EventLog, earlier_id: int, later_id: int) -> None:
+    if earlier_id >= later_id:  # the search would go round for ever
+        raise log.damaged("its events are out of order")
+
+
 def _edge(log: EventLog, wanted: Filter, end: str, search: Iterator[IdRange]) -> int | None:
     """The outermost ID in the first of the windows that has an event in the wanted period."""
     sql = f"SELECT {end}(+id) FROM events WHERE id / {WINDOW} = ? AND time_ms >= ? AND time_ms < ?"
     found = (log.value(sql, window.first // WINDOW, *_times_ms(wanted)) for window in search)
-    return next((event_id for event_id in found if event_id is not None), None)
+    return next((event_id for event_id in found if isinstance(event_id, int)), None)
 
 
 def _times_ms(wanted: Filter) -> tuple[int, int]:
@@ -104,8 +133,15 @@ def conditions(wanted: Filter) -> tuple[str, list[object]]:
     clauses = ["id BETWEEN ? AND ?", "time_ms >= ?", "time_ms < ?"]
     values: list[object] = [*_times_ms(wanted)]
     if wanted.person_id is not None:
-        clauses.append("(person_id = ? OR nearest_id = ?)" if wanted.near else "person_id = ?")
-        values += [wanted.person_id] * clauses[-1].count("?")
+        left_out = () if wanted.near else UNRECOGNISED
+        clauses.append(
+            "(person_id = ? OR nearest_id = ? AND +person_id ISNULL"
+            f" AND ifnull(reason, '') NOT IN ({', '.join('?' * len(left_out))}))"
+        )
+        values += [wanted.person_id, wanted.person_id, *left_out]
+    if wanted.door is not None:
+        clauses.append("door = ? COLLATE NOCASE")
+        values.append(wanted.door)
     for column, codes in (("reason", wanted.reasons), ("kind", wanted.kinds)):
         if codes:
             clauses.append(f"{column} IN ({', '.join('?' * len(codes))})")

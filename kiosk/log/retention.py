@@ -24,12 +24,13 @@ def prune(
     """
     expired_id = _mark(log, settings.keep_days * DAY_S, ran_s, trusted_time)
     for chain in log.chains().values():
-        expired = log.value(
+        expired = log.rows(
+            tuple[int],
             "SELECT number FROM events WHERE id <= ? AND series = ? ORDER BY id DESC LIMIT 1",
             expired_id,
             chain.series,
         )
-        last_number = max(expired or 0, chain.length - settings.max_events)
+        last_number = max(expired[0][0] if expired else 0, chain.length - settings.max_events)
         if last_number > chain.dropped:
             yield from _drop(log, chain.series, last_number)
 
@@ -37,7 +38,8 @@ def prune(
 def _mark(log: EventLog, keep_s: float, ran_s: float, trusted_time: float | None) -> int:
     """Advance the log's clock, and return the newest ID that is older than `keep_s`."""
     with log.transaction():
-        last = log.run("SELECT age_s, expected_time FROM marks ORDER BY id DESC LIMIT 1")
+        sql = "SELECT age_s, expected_time FROM marks ORDER BY id DESC LIMIT 1"
+        last = log.rows(tuple[float, float | None], sql)
         age_s, expected_time = last[0] if last else (0.0, None)
         age_s += ran_s
         if expected_time is not None:
@@ -52,7 +54,8 @@ def _mark(log: EventLog, keep_s: float, ran_s: float, trusted_time: float | None
             log.newest_id(),
             expected_time,
         )
-        due = log.run(
+        due = log.rows(
+            tuple[int, int],
             "SELECT id, newest_id FROM marks WHERE age_s <= ? ORDER BY id DESC LIMIT 1",
             age_s - keep_s,
         )
@@ -66,7 +69,8 @@ def _drop(log: EventLog, series: str, last_number: int) -> Iterator[int]:
     after_id = 0
     while True:
         with log.transaction():
-            rows = log.run(
+            rows = log.rows(
+                tuple[int, int, bytes],
                 "SELECT id, number, hash FROM events WHERE id > ? AND series = ? "
                 "ORDER BY id LIMIT ?",
                 after_id,
@@ -76,6 +80,8 @@ def _drop(log: EventLog, series: str, last_number: int) -> Iterator[int]:
             rows = [row for row in rows if row[1] <= last_number]
             if not rows:
                 return
+            if rows[-1][0] <= after_id:
+                raise log.damaged("its events are out of order")
             after_id, number, anchor = rows[-1]
             log.run(
                 "DELETE FROM events WHERE id BETWEEN ? AND ? AND series = ?",

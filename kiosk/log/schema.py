@@ -162,6 +162,7 @@ _FORMAT_1 = (
 _FORMAT_2 = (
     "DROP INDEX by_reason",
     "CREATE INDEX by_reason ON events (reason)",
+    "CREATE INDEX by_series ON events (series)",
     "ALTER TABLE events ADD COLUMN network REAL",
     "ALTER TABLE events ADD COLUMN way TEXT",
     "ALTER TABLE events ADD COLUMN door TEXT",

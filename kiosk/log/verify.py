@@ -75,10 +75,12 @@ def _batches(log: EventLog) -> Iterator[tuple[dict[str, Chain], list[Row]]]:
     first = -(2**63)
     while True:
         with log.unchanging():
-            chains, batch = log.chains(), list(map(Row._make, log.run(sql, first)))
+            chains, batch = log.chains(), log.rows(Row, sql, first)
         yield chains, batch
         if len(batch) < WINDOW:
             return
+        if batch[-1].id < first:
+            raise log.damaged("its events are out of order")
         first = batch[-1].id + 1
 
 

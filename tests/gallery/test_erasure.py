@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from gallery.store import Store, ledger
+from gallery.store import Store
 from gallery.store.records import Terms
 from gallery.store.schema import PAGE_SIZE
 from tests.gallery.support import CONSENT, enrol_noise, files_holding, traces_of
@@ -19,7 +19,7 @@ def store(tmp_path):
 def set_aside(store, name="1"):
     copy = store.path.parent / "set-aside" / name / "gallery.db"
     copy.parent.mkdir(parents=True)
-    store.database.copy_to(copy)
+    shutil.copy(store.path, copy)
     return copy
 
 
@@ -102,17 +102,3 @@ def test_a_link_left_by_an_interrupted_restore_does_not_block_erasure(store, tmp
     copy.hardlink_to(store.path)
     store.erase(person.id)
     assert files_holding(tmp_path, traces_of("Ada Erased")) == []
-
-
-def test_a_torn_or_uncommitted_ledger_line_lifts_no_suspension(store):
-    person = store.enrol("Ada", CONSENT)
-    path = ledger.ledger_path(store.path)
-    ledger.append(path, [ledger.Entry("uncommitted", "", ledger.TermsSet(person.id, Terms()))])
-    with path.open("ab") as file:
-        file.write(b'\n{"id":"to\xff')
-    before = set_aside(store, "before")
-    store.set_terms(person.id, Terms(suspended="suspended"))
-    for copy_path in (before, set_aside(store, "after")):
-        with Store(copy_path) as copy:
-            copy.prepare_to_replace(store.path)
-            assert copy.person(person.id).terms.suspended

@@ -1,4 +1,3 @@
-import itertools
 import random
 import sqlite3
 import subprocess
@@ -8,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from gallery import database
 from gallery.errors import GalleryError, GalleryUnreadable, GalleryUnwritable
 from gallery.store import Store
 from gallery.store.records import Terms
@@ -113,19 +111,3 @@ def test_200_kills_lose_no_finished_write_and_leave_no_half_made_one(tmp_path):
     finished, cut_short = map(int, result.stdout.split())
     assert finished >= 200
     assert cut_short >= 10
-
-
-def test_a_copy_that_writers_keep_outrunning_gives_up(path, tmp_path, monkeypatch):
-    with Store(path) as store, Store(path) as other:
-        other.database.run("PRAGMA synchronous = OFF")
-
-        def steps_with_a_write_after_each(start):
-            for step in itertools.count(start):
-                other.rename(ada, f"Ada {step}")
-                yield step
-
-        ada = other.require("Ada").id
-        monkeypatch.setattr(database, "_COPY_STEP_PAGES", 8)
-        monkeypatch.setattr(database, "count", steps_with_a_write_after_each)
-        with pytest.raises(GalleryError, match="keeps changing"):
-            store.database.copy_to(tmp_path / "copy.db")

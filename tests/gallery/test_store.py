@@ -49,7 +49,7 @@ def test_nobody_is_enrolled_and_no_shot_added_without_consent(store, text):
 def test_any_name_stays_text(store, name):
     store.enrol(name, CONSENT)
     assert store.require(name).name == name
-    assert [path.name for path in store.path.parent.iterdir()] == ["gallery.db"]
+    assert {path.stem for path in store.path.parent.iterdir()} == {"gallery"}
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_an_interrupted_batch_leaves_nothing(store):
         raise KeyboardInterrupt
     store.enrol("Cy", CONSENT)
     assert sorted(store.names().values()) == ["Ada", "Cy"]
-    assert not store.path.with_suffix(".ledger").exists()
+    assert b"change" not in store.path.with_suffix(".ledger").read_bytes()
 
 
 def test_revision_follows_other_programs_but_not_the_cache(store):

@@ -1,4 +1,4 @@
-"""What is inside a backup: a tar stream of the gallery, the log and the settings."""
+"""What is inside a backup: a tar stream of the gallery, the log, settings and lockdown."""
 
 import os
 import shutil
@@ -17,6 +17,7 @@ from kiosk.core.errors import KioskError
 GALLERY = "gallery.db"
 EVENTS = "events.db"
 SETTINGS = "settings.yaml"
+LOCKDOWN = "lockdown"  # empty, and there only if the door was in lockdown
 
 _BUFFER_BYTES = 1 << 16
 
@@ -38,7 +39,7 @@ def unpack(source: BinaryIO, passphrase: str, folder: Path) -> None:
             mode="r|", fileobj=cast(IO[bytes], decrypter), bufsize=_BUFFER_BYTES
         ) as tar:
             for member in tar:
-                if member.name in (GALLERY, EVENTS, SETTINGS) and member.isfile():
+                if member.name in (GALLERY, EVENTS, SETTINGS, LOCKDOWN) and member.isfile():
                     _extract(cast(IO[bytes], tar.extractfile(member)), member, folder)
     except tarfile.TarError as error:
         raise KioskError(f"The backup is damaged ({error}). Nothing has been changed.") from error

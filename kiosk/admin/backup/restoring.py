@@ -1,6 +1,7 @@
 """Putting a backup in the place of the present state, which is set aside."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -8,102 +9,108 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from gallery.errors import GalleryUnreadable
-from gallery.files import move_durably
-from gallery.store import Store
-from gallery.store.copies import SET_ASIDE, scratch_folder
-from gallery.store.ledger import Change
+from gallery.database import Database
+from gallery.errors import GalleryError, GalleryUnreadable
+from gallery.files import flush_to_disk, move_durably
+from gallery.stand_in import journal_of
+from gallery.store import Store, copies
+from gallery.store.ledger import ledger_path
+from gallery.store.lock import taking_turn
+from gallery.store.replacing import Kept, brings_erasures, prepare_to_replace, read_present
 from kiosk.admin.audit import record_change
 from kiosk.admin.backup import archive
 from kiosk.admin.backup.cipher import check_first_line
+from kiosk.admin.backup.which_log import LogChoice, choose_log
 from kiosk.core.errors import KioskError
-from kiosk.core.reasons import Reason
 from kiosk.core.site import Site, hand_over
 from kiosk.core.text import counted
+from kiosk.entry.lockdown import Lockdown
 from kiosk.log.event import Kind
 from kiosk.log.event_log import EventLog, LogError
+
+_WAIT_S = 120.0
 
 
 @dataclass(frozen=True)
 class Restored:
     people: int
     left_out: list[str]  # enrolled here, but not in the backup
-    kept_changes: list[Change]
+    kept_changes: list[Kept]
+    changes_known: bool  # False on a new device, or if its record of them is lost
     log_restored: bool
+    locked_down: bool
     set_aside: Path | None
     settings_file: Path | None
 
 
 def restore(
-    site: Site, path: Path, confirm: Callable[[str], None], ask_passphrase: Callable[[], str]
+    site: Site,
+    path: Path,
+    confirm: Callable[[str], None],
+    ask_passphrase: Callable[[], str],
+    *,
+    without_ledger: bool = False,
 ) -> Restored:
     """From a backup, or from the folder in which a restore left what it replaced."""
-    if not path.is_dir():
+    if not (is_undo := path.is_dir()):
         with path.open("rb") as source:
             check_first_line(source)
     if people := _enrolled(site):
         confirm(f"Replace the {counted(people, 'person', 'people')} enrolled here?")
-    if path.is_dir():
-        restored = _restore_set_aside(site, path)
-    else:
-        restored = _restore_backup(site, path, ask_passphrase())
+    passphrase = "" if is_undo else ask_passphrase()
+    with (
+        taking_turn(site.gallery_path, _WAIT_S, "a restore"),
+        copies.scratch_folder(site.gallery_path) as scratch,
+    ):
+        if is_undo:
+            _copy_set_aside(path, scratch)
+        else:
+            with path.open("rb") as source:
+                archive.unpack(source, passphrase, scratch)
+        restored = _install(site, scratch, is_undo=is_undo, without_ledger=without_ledger)
     record_change(site, Kind.RESTORED, detail=counted(restored.people, "person", "people"))
+    if restored.locked_down:
+        record_change(site, Kind.LOCKDOWN, detail="as in the backup")
     return restored
 
 
 def _enrolled(site: Site) -> int:
-    if site.gallery_path.exists():
-        with suppress(GalleryUnreadable), Store(site.gallery_path) as store:
-            return len(store.names())
+    with _present_gallery(site) as store, suppress(GalleryUnreadable):
+        return len(store.names()) if store else 0
     return 0
 
 
-def _restore_backup(site: Site, path: Path, passphrase: str) -> Restored:
-    with scratch_folder(site.gallery_path) as scratch, path.open("rb") as source:
-        archive.unpack(source, passphrase, scratch)
-        return _install(site, scratch)
+@contextmanager
+def _present_gallery(site: Site) -> Iterator[Store | None]:
+    with ExitStack() as held:
+        store = None
+        if site.gallery_path.exists():
+            with suppress(GalleryUnreadable):
+                store = held.enter_context(Store(site.gallery_path))
+        yield store
 
 
-def _restore_set_aside(site: Site, folder: Path) -> Restored:
+def _copy_set_aside(folder: Path, scratch: Path) -> None:
     if not (folder / archive.GALLERY).exists():
         raise KioskError(f"{folder} holds no gallery. Give a backup file, or a set-aside folder.")
-    with scratch_folder(site.gallery_path) as scratch:
-        with Store(folder / archive.GALLERY, create=False) as store:
-            store.database.copy_to(scratch / archive.GALLERY)
-        if (folder / archive.EVENTS).exists():
-            with suppress(LogError), EventLog(folder / archive.EVENTS) as log:
-                log.copy_to(scratch / archive.EVENTS)
-        return _install(site, scratch)
+    with _refusing_damage(), Store(folder / archive.GALLERY, is_live=False) as store:
+        _copy(store.database, scratch)
+    if (folder / archive.EVENTS).exists():
+        with suppress(LogError), EventLog(folder / archive.EVENTS) as log:
+            _copy(log, scratch)
 
 
-def _install(site: Site, scratch: Path) -> Restored:
-    incoming = scratch / archive.GALLERY
-    _check(incoming)
-    takes_log = _takes_log(scratch / archive.EVENTS, site.events_path)
-    aside = _unused_folder(site.state_dir / SET_ASIDE)
-    with _without_writers(site.gallery_path) as present_names:
-        with Store(incoming, create=False) as store:
-            kept_changes = store.prepare_to_replace(site.gallery_path)
-            names = store.names()
-        hand_over(site.state_dir)  # a running daemon opens the new files at once
-        _swap(incoming, site.gallery_path, aside)
-    if takes_log:
-        with _without_log_writers(site.events_path):
-            _swap(scratch / archive.EVENTS, site.events_path, aside)
-    return Restored(
-        people=len(names),
-        left_out=sorted(name for each, name in present_names.items() if each not in names),
-        kept_changes=kept_changes,
-        log_restored=takes_log,
-        set_aside=aside if aside.exists() else None,
-        settings_file=_offer_settings(scratch / archive.SETTINGS, site.state_dir),
-    )
+def _copy(database: Database, folder: Path) -> None:
+    with database.snapshot() as file:
+        (path := folder / database.path.name).touch(0o600)
+        with path.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
 
 
-def _check(incoming: Path) -> None:
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
     try:
-        with Store(incoming, create=False) as store:
-            store.check()
+        yield
     except GalleryUnreadable as error:
         raise KioskError(
             "The gallery in that backup is damaged, or from a later release. Nothing has been "
@@ -111,17 +118,59 @@ def _check(incoming: Path) -> None:
         ) from error
 
 
-@contextmanager
-def _without_writers(gallery_path: Path) -> Iterator[dict[str, str]]:
-    """Let no revocation slip in before the swap. Yields the names, if they can still be read."""
-    with ExitStack() as held:
-        names = {}
-        if gallery_path.exists():
-            with suppress(GalleryUnreadable):
-                store = held.enter_context(Store(gallery_path))
-                held.enter_context(store.database.transaction())
-                names = store.names()
-        yield names
+def _install(site: Site, scratch: Path, *, is_undo: bool, without_ledger: bool) -> Restored:
+    incoming, live = scratch / archive.GALLERY, site.gallery_path
+    with (
+        _present_gallery(site) as store,
+        _refusing_damage(),
+        Store(incoming, is_live=False) as copy,
+    ):
+        copy.check()
+        present = read_present(live, store)
+        if present.has_gap and not without_ledger:
+            raise KioskError(
+                f"Both the gallery and {ledger_path(live)} were damaged, so people erased or "
+                "suspended since the backup could come back. Nothing has been changed. To restore "
+                "all the same, add --without-ledger, and then repeat those changes."
+            )
+        present_names = present.store.names() if present.store else {}
+        gallery_id = copy.database.gallery_id()
+        same_gallery = any(entry.gallery_id == gallery_id for entry in present.entries) or bool(
+            present.store and present.store.database.gallery_id() == gallery_id
+        )
+        # What is set aside may hold people whom the backup has erased.
+        unswept = brings_erasures(copy, present)
+        kept_changes, names = prepare_to_replace(copy, present), copy.names()
+    log = choose_log(scratch / archive.EVENTS, site.events_path, same_gallery, is_undo=is_undo)
+    # A log that carries on from the backup's has seen the lockdown lifted, if it was.
+    lockdown = Lockdown(site.state_dir)
+    locks = (scratch / archive.LOCKDOWN).exists() and log is not LogChoice.CARRIES_ON
+    if locks := locks and not lockdown.active:
+        lockdown.set(True)
+    aside = _unused_folder(site.state_dir / copies.SET_ASIDE)
+    _keep_aside(live, aside)
+    if unswept:
+        copies.mark_unswept(live)
+    hand_over(site.state_dir)  # a running daemon opens the new files at once
+    move_durably(incoming, live)
+    if log is LogChoice.BACKUPS:
+        with _without_log_writers(site.events_path):
+            _keep_aside(site.events_path, aside)
+            move_durably(scratch / archive.EVENTS, site.events_path)
+    if present.has_gap:
+        ledger_path(live).unlink(missing_ok=True)
+    with suppress(GalleryError), Store(live) as store:  # the next change will, if this cannot
+        store.changes.mend()
+    return Restored(
+        people=len(names),
+        left_out=sorted(name for each, name in present_names.items() if each not in names),
+        kept_changes=kept_changes,
+        changes_known=same_gallery and not present.has_gap,
+        log_restored=log is LogChoice.BACKUPS,
+        locked_down=locks,
+        set_aside=aside if any(aside.glob("*")) else None,
+        settings_file=_offer_settings(scratch / archive.SETTINGS, site.state_dir),
+    )
 
 
 @contextmanager
@@ -133,40 +182,18 @@ def _without_log_writers(events_path: Path) -> Iterator[None]:
         yield
 
 
-def _takes_log(incoming: Path, present: Path) -> bool:
-    """The device keeps its own log if that carries on from the backup's."""
-    if not incoming.exists():
-        return False
-    with EventLog(incoming) as log:
-        last_id = log.newest_id()
-        last_hash = _hash_of(log, last_id)
-    if not present.exists():
-        return True
-    try:
-        with EventLog(present) as log:
-            log.check()
-            # No hash means that retention has dropped the event since.
-            return log.newest_id() < last_id or _hash_of(log, last_id) not in (last_hash, None)
-    except LogError as error:
-        return error.reason is Reason.LOG_DAMAGED
-
-
-def _hash_of(log: EventLog, event_id: int) -> object:
-    return log.value("SELECT hash FROM events WHERE id = ?", event_id)
-
-
-def _swap(incoming: Path, present: Path, aside: Path) -> None:
-    """At every moment `present` is a whole file, the old one or the new."""
+def _keep_aside(present: Path, aside: Path) -> None:
+    """By a second link, so that at every moment `present` is a whole file."""
     if present.exists():
         aside.parent.mkdir(0o700, exist_ok=True)
         aside.mkdir(0o700, exist_ok=True)
         os.link(present, aside / present.name)
+        flush_to_disk(aside)
     # SQLite would play a journal left by the old file into the new one.
-    journal = Path(f"{present}-journal")
-    if journal.exists() and aside.exists():
+    journal = journal_of(present)
+    if journal.exists() and present.exists():
         journal.rename(aside / journal.name)
     journal.unlink(missing_ok=True)
-    move_durably(incoming, present)
 
 
 def _unused_folder(parent: Path) -> Path:

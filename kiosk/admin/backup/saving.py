@@ -3,20 +3,21 @@
 import io
 import os
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 import msgspec
 
-from gallery.errors import GalleryUnreadable
 from gallery.store import Store
-from gallery.store.copies import scratch_folder
 from kiosk.admin.audit import record_change
 from kiosk.admin.backup import archive
 from kiosk.core.errors import KioskError
 from kiosk.core.output import check_output, private_output
 from kiosk.core.site import Site
+from kiosk.entry.lockdown import Lockdown
 from kiosk.log.event import Kind
 from kiosk.log.event_log import EventLog, LogError
 
@@ -28,58 +29,69 @@ def back_up(site: Site, path: Path, ask_passphrase: Callable[[], str], *, force:
     """Returns how many people it holds. A damaged gallery never takes a good backup's place."""
     check_output(path, site.state_dir, force)
     with Store(site.gallery_path) as store:
-        people = len(store.names())
-    if not people and path.exists():
+        is_empty = not store.names()
+    if is_empty and path.exists():
         raise KioskError(f"Nobody is enrolled here, so {path} has been kept. Choose another name.")
-    if len(passphrase := ask_passphrase()) < _SHORTEST_PASSPHRASE:
-        raise KioskError(f"The passphrase needs {_SHORTEST_PASSPHRASE} characters or more.")
-    with private_output(path) as out, archive.packing(out, passphrase) as add:
-        with _steady_gallery(site) as gallery, gallery.open("rb") as file:
-            add(archive.GALLERY, file)
-        try:
-            with _steady_log(site) as log, log.open("rb") as file:
-                add(archive.EVENTS, file)
-        except LogError as error:
-            site.warn(f"the log is not in the backup. {error}")
-        add(archive.SETTINGS, io.BytesIO(msgspec.yaml.encode(site.settings)))
+    passphrase = ask_passphrase()
+    with private_output(path) as out:
+        people = _pack(site, out, passphrase)
     record_change(site, Kind.BACKED_UP)
     return people
 
 
-@contextmanager
-def _steady_gallery(site: Site) -> Iterator[Path]:
-    with Store(site.gallery_path) as store:
-        if not _has_room_to_copy(site.gallery_path):
-            with store.database.unchanging():
-                store.check()
-                yield site.gallery_path
-            return
-        with scratch_folder(site.gallery_path) as scratch:
-            store.database.copy_to(scratch / archive.GALLERY)
-            try:
-                with Store(scratch / archive.GALLERY, create=False) as copy:
-                    copy.check()
-            except GalleryUnreadable as error:
-                raise store.database.damaged("a copy of it fails its check") from error
-            yield scratch / archive.GALLERY
+def write_backup(site: Site, out: BinaryIO, passphrase: str) -> int:
+    """Like `back_up`, to a stream."""
+    people = _pack(site, out, passphrase)
+    record_change(site, Kind.BACKED_UP)
+    return people
+
+
+def _pack(site: Site, out: BinaryIO, passphrase: str) -> int:
+    if len(passphrase) < _SHORTEST_PASSPHRASE:
+        raise KioskError(f"The passphrase needs {_SHORTEST_PASSPHRASE} characters or more.")
+    with Store(site.gallery_path) as store, archive.packing(out, passphrase) as add:
+        with _briefly(_sound_gallery(store), site.gallery_path) as file:
+            people = len(store.names())
+            add(archive.GALLERY, file)
+        try:
+            with _briefly(_sound_log(site), site.events_path) as file:
+                add(archive.EVENTS, file)
+        except LogError as error:
+            site.warn(f"the log is not in the backup. {error}")
+        add(archive.SETTINGS, io.BytesIO(msgspec.yaml.encode(site.settings)))
+        if Lockdown(site.state_dir).active:
+            add(archive.LOCKDOWN, io.BytesIO())
+    return people
 
 
 @contextmanager
-def _steady_log(site: Site) -> Iterator[Path]:
-    with EventLog(site.events_path) as log:
-        if not _has_room_to_copy(site.events_path):
-            with log.unchanging():
-                log.check()
-                yield site.events_path
+def _sound_gallery(store: Store) -> Iterator[BinaryIO]:
+    with store.database.alone("a backup"):
+        store.check(shots=True)
+        with store.database.snapshot() as file:
+            yield file
+
+
+@contextmanager
+def _sound_log(site: Site) -> Iterator[BinaryIO]:
+    with EventLog(site.events_path) as log, log.snapshot() as file:
+        log.check()
+        yield file
+
+
+@contextmanager
+def _briefly(snapshot: AbstractContextManager[BinaryIO], path: Path) -> Iterator[BinaryIO]:
+    """Changes wait only for a quick copy, which has no name and so cannot be left behind.
+
+    With no room for one they wait for the backup: a full or failing disk needs it most.
+    """
+    with ExitStack() as held:
+        file, folder = held.enter_context(snapshot), path.parent
+        needed = path.stat().st_size + _SPARE_BYTES
+        if not os.access(folder, os.W_OK) or shutil.disk_usage(folder).free < needed:
+            yield file
             return
-        with scratch_folder(site.gallery_path) as scratch:
-            log.copy_to(scratch / archive.EVENTS)
-            with EventLog(scratch / archive.EVENTS) as copy:
-                copy.check()
-            yield scratch / archive.EVENTS
-
-
-def _has_room_to_copy(path: Path) -> bool:
-    """A quick copy spares the door a long lock, but a full or failing disk needs a backup most."""
-    needed = path.stat().st_size + _SPARE_BYTES
-    return os.access(path.parent, os.W_OK) and shutil.disk_usage(path.parent).free > needed
+        with tempfile.TemporaryFile(dir=folder) as copy:
+            shutil.copyfileobj(file, copy)
+            held.close()
+            yield copy

@@ -33,9 +33,12 @@ def backup_command(site: Site, /, file: Path, force: bool) -> None:
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--without-ledger", is_flag=True, help="Even if the record of later changes is damaged."
+)
 @yes_option
 @pass_site
-def restore_command(site: Site, /, file: Path, yes: bool) -> None:
+def restore_command(site: Site, /, file: Path, yes: bool, without_ledger: bool) -> None:
     """Bring back a backup, on this device or a new one.
 
     The door can go on running. What is replaced is set aside in a folder; give that folder as FILE
@@ -43,12 +46,19 @@ def restore_command(site: Site, /, file: Path, yes: bool) -> None:
     """
     from kiosk.admin.backup.restoring import restore
 
-    restored = restore(site, file, partial(confirm, yes), partial(read_secret, "Passphrase"))
+    asking = partial(confirm, yes), partial(read_secret, "Passphrase")
+    restored = restore(site, file, *asking, without_ledger=without_ledger)
     log = ", and the log" if restored.log_restored else "; the log here is kept"
     say(f"Restored {counted(restored.people, 'person', 'people')}{log}.")
     if restored.kept_changes:
         changes = counted(len(restored.kept_changes), "later change")
-        say(f"Kept {changes}: erasures, revocations and changes of access are not undone.")
+        say(f"Kept {changes}:")
+        for name, what in restored.kept_changes:
+            say(f"  {name}: {what}" if name else f"  {what}")
+    if not restored.changes_known:
+        say("Repeat any erasure, suspension or revocation made since the backup.")
+    if restored.locked_down:
+        say("The door is in lockdown, as it was then. `kiosk lockdown off` lifts that.")
     if restored.set_aside:
         say(f"What was replaced is in {restored.set_aside}.")
     if restored.settings_file:

@@ -59,7 +59,8 @@ def check_period(since: float | None, until: float | None) -> None:
 
 @click.command()
 @click.option("--person", metavar="NAME", help="One person's events, by name or ID.")
-@click.option("--near", is_flag=True, help="With --person: also refused faces most like theirs.")
+@click.option("--near", is_flag=True, help="With --person: also unknown faces most like theirs.")
+@click.option("--door", metavar="NAME", help="Only what happened at one of several paired doors.")
 @click.option(
     "--event",
     "kinds",

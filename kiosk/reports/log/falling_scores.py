@@ -50,8 +50,8 @@ def fall(early: Sequence[float], recent: Sequence[float]) -> float:
 
 
 def _trend(log: EventLog, person_id: str, after_id: int) -> FallingScores:
-    first = log.run(_SCORES.format("ASC"), person_id, after_id)
-    last = log.run(_SCORES.format("DESC"), person_id, after_id)
+    first = log.rows(tuple[int, float, float], _SCORES.format("ASC"), person_id, after_id)
+    last = log.rows(tuple[int, float, float], _SCORES.format("DESC"), person_id, after_id)
     compared = len(first) // 2
     near_misses = log.value(_NEAR_MISSES, person_id, last[0][0] if last else after_id)
     trends = []

@@ -42,14 +42,19 @@ def tally(log: EventLog, period: Filter) -> Tally:
         SELECT kind, reason, person_id, count(*) FROM events
         WHERE {where} AND +kind IN ('{Kind.GRANTED}', '{Kind.DENIED}') GROUP BY 1, 2, 3"""
     found = Tally()
+    log.check_if_small()
     for window in windows(log, span_of(log, period)):
-        for quarter, events, entries, replayed, untrusted in log.run(by_time, *window, *values):
+        for quarter, events, entries, replayed, untrusted in log.rows(
+            tuple[int, int, int, int, int], by_time, *window, *values
+        ):
             start = local_time(quarter * QUARTER_MS)
             found.hours_by_day[start.date()][start.hour] += entries
             found.events += events
             found.replayed += replayed
             found.untrusted += untrusted
-        for kind, reason, person_id, count in log.run(by_outcome, *window, *values):
+        for kind, reason, person_id, count in log.rows(
+            tuple[str, str | None, str | None, int], by_outcome, *window, *values
+        ):
             if kind == Kind.DENIED:
                 found.refusals_by_reason[reason] += count
                 if person_id:

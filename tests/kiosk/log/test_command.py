@@ -181,5 +181,5 @@ def test_a_damaged_gallery_leaves_the_log_readable(site, log):
 def test_a_persons_export_names_nobody_else(site, log, enrol):
     ada, bob = enrol("Ada"), enrol("Bob")
     log.append(entry(ada, nearest_id=bob), entry(bob), refusal(nearest_id=ada))
-    [record] = events_of(site, ada)
-    assert (record["person"], record["nearest"]) == ("Ada", None)
+    shown = [(record["person"], record["nearest"]) for record in events_of(site, ada)]
+    assert shown == [("Ada", None), (None, "Ada")]

@@ -62,7 +62,8 @@ def test_awkward_values_still_verify(log, score):
 
 def test_a_copy_holds_everything(log, tmp_path):
     log.append(entry(), refusal())
-    log.copy_to(tmp_path / "copy.db")
+    with log.snapshot() as file:
+        (tmp_path / "copy.db").write_bytes(file.read())
     with EventLog(tmp_path / "copy.db") as copy:
         assert stored(copy) == stored(log)
 

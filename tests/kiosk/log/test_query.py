@@ -4,15 +4,17 @@ import random
 import pytest
 
 from kiosk.core.reasons import Reason
+from kiosk.core.settings import LogSettings
 from kiosk.log import query
 from kiosk.log.event import Event, Kind
 from kiosk.log.query import Filter, page_of, rows
+from kiosk.log.retention import prune
 from tests.kiosk.log.support import stored, tamper
 
 
 @pytest.fixture
 def log(log, monkeypatch):
-    """Times out of order, and a hole such as retention leaves."""
+    """Times out of order, and the holes that retention leaves."""
     monkeypatch.setattr(query, "WINDOW", 7)
     pick = random.Random(0).choice
     kinds, reasons = [Kind.GRANTED, Kind.DENIED, Kind.ALARM], [None, Reason.NO_MATCH, Reason.PIN]
@@ -23,12 +25,14 @@ def log(log, monkeypatch):
             for _ in range(150)
         )
     )
-    tamper(log.path, "DELETE FROM events WHERE id BETWEEN 20 AND 50")
+    list(prune(log, LogSettings(max_events=40), ran_s=0, trusted_time=None))
     return log
 
 
 def meets(row, wanted):
-    people = [row.person_id, row.nearest_id] if wanted.near else [row.person_id]
+    people = [
+        row.person_id or (row.nearest_id if wanted.near or row.reason != "no_match" else None)
+    ]
     return (
         (wanted.person_id is None or wanted.person_id in people)
         and (not wanted.kinds or row.kind in wanted.kinds)
@@ -40,7 +44,7 @@ def meets(row, wanted):
 
 def test_every_filter_and_its_pages_agree_with_a_plain_scan(log):
     everything = stored(log)
-    assert len(everything) == 119
+    assert len(everything) == 120
     choices = itertools.product(
         [None, "a"],
         [False, True],
@@ -48,6 +52,7 @@ def test_every_filter_and_its_pages_agree_with_a_plain_scan(log):
         [(), ("pin",)],
         [None, 3, 99],
         [None, 7],
+        [None],
     )
     for wanted in map(Filter._make, choices):
         expected = [row for row in everything if meets(row, wanted)]
@@ -61,5 +66,5 @@ def test_every_filter_and_its_pages_agree_with_a_plain_scan(log):
 def test_a_reader_that_has_paused_holds_no_lock(log):
     reader = rows(log, Filter())
     next(reader)
-    tamper(log.path, "PRAGMA busy_timeout = 0; DELETE FROM events WHERE id = 150")
-    assert list(reader)[-1].id == 149
+    tamper(log.path, "PRAGMA busy_timeout = 0; DELETE FROM marks")
+    assert list(reader)[-1].id == 150

@@ -5,7 +5,6 @@ import threading
 import pytest
 
 from gallery.store import Store
-from gallery.store.copies import scratch_folder
 from kiosk.admin.backup import cipher
 from kiosk.admin.backup.saving import back_up
 from kiosk.core.errors import KioskError
@@ -149,13 +148,6 @@ def test_a_good_backup_is_never_replaced_by_a_bad_one(backup, site):
     site.gallery_path.unlink()
     assert "Nobody is enrolled" in error_of(*forced, stdin=PASSPHRASE)
     assert [path.read_bytes() for path in backup.parent.iterdir()] == [good]
-
-
-def test_what_a_killed_backup_left_is_cleared_by_the_next(store, site, tmp_path):
-    (site.state_dir / "scratch-killed").mkdir()
-    with scratch_folder(site.gallery_path) as in_use:
-        kiosk("backup", tmp_path / "b", stdin=PASSPHRASE)
-        assert list(site.state_dir.glob("scratch-*")) == [in_use]
 
 
 def test_no_backup_goes_into_the_state_folder(site):
