@@ -7,6 +7,7 @@ from gallery.store import Store
 from gallery.store.copies import set_aside_copies
 from gallery.store.records import Person
 from kiosk.admin.audit import record_change
+from kiosk.core.backoff import forget_counts
 from kiosk.core.site import Site
 from kiosk.core.text import listed
 from kiosk.log.event import Kind
@@ -31,6 +32,8 @@ def erase(
     if face_only:
         record_change(site, Kind.SHOTS_CHANGED, *people, detail="all shots erased")
     else:
+        for person_id in people:
+            forget_counts(site.state_dir, person_id)
         record_change(site, Kind.ERASED, *people)
     for copy in copies:
         if not copy.exists():
