@@ -63,7 +63,7 @@ def check_disk(site_facts: SiteFacts) -> Finding:
 
 def check_gallery(site_facts: SiteFacts) -> Finding:
     with Store(site_facts.site.gallery_path) as store:
-        store.check()
+        store.check(shots=True)
         people = len(store.names())
     if not people:
         return warn("nobody is enrolled", "Add someone with `kiosk enroll`.")
@@ -72,5 +72,5 @@ def check_gallery(site_facts: SiteFacts) -> Finding:
 
 def check_log(site_facts: SiteFacts) -> Finding:
     with EventLog(site_facts.site.events_path) as log:
-        log.check()
+        log.check_events()
     return ok("readable")
