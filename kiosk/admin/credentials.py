@@ -2,10 +2,12 @@
 
 import re
 import secrets
+import shlex
 import time
 from collections.abc import Callable
 from contextlib import closing
 from itertools import pairwise
+from typing import get_args
 
 from gallery.errors import NoSuchPerson
 from gallery.store import Store
@@ -17,7 +19,12 @@ from kiosk.admin.people import warn_if_shut_out
 from kiosk.core.errors import KioskError
 from kiosk.core.site import Site
 from kiosk.entry.attempts import attempts_path
-from kiosk.hardware.readers.keys import MAX_SECRET_LENGTH, SHORTEST_CARD
+from kiosk.hardware.readers.keys import (
+    MAX_SECRET_LENGTH,
+    SHORTEST_CARD,
+    card_number,
+    card_spellings,
+)
 from kiosk.log.event import Kind
 
 _SHORTEST_PIN = 6
@@ -41,20 +48,54 @@ def give_pin(
 
 def give_card(
     site: Site, name: str, consent: str | None, ask: Callable[[], str], *, replace: bool = False
-) -> Person:
+) -> tuple[Person, bool]:
+    """Returns them, and whether anything changed."""
     with Store(site.gallery_path) as store:
         _find_holder(store, name, consent)
-        digest = store.credentials.digest(checked_card(ask()))
-        return _issue(site, store, name, consent, "card", digest, replace=replace)
+        digest = card_digest(store, checked_card(ask()))
+        return _issue_card(site, store, name, consent, digest, replace)
 
 
 def give_card_at_door(
     site: Site, name: str, consent: str | None, ready: Callable[[], None], *, replace: bool = False
-) -> Person:
+) -> tuple[Person, bool]:
     """The next unknown card at the door's reader, once `ready` has been called."""
     with Store(site.gallery_path) as store:
         _find_holder(store, name, consent)
-        return _issue(site, store, name, consent, "card", _read_card(site, ready), replace=replace)
+        return _issue_card(site, store, name, consent, _read_card(site, ready), replace)
+
+
+def card_digest(store: Store, typed: str) -> bytes:
+    """The hash under which the card is held, however its number was spelt, or else would be."""
+    number, *older = card_spellings(typed)
+    digest = store.credentials.digest(number)
+    if not store.credentials.holder(digest) and store.credentials.any_format_1_cards():
+        for other in map(store.credentials.digest, older):
+            if (held := store.credentials.holder(other)) and held[1] == "card":
+                return other
+    return digest
+
+
+def _issue_card(
+    site: Site, store: Store, name: str, consent: str | None, digest: bytes, replace: bool
+) -> tuple[Person, bool]:
+    person_id, kind = store.credentials.holder(digest) or ("", None)
+    # Whose PIN a number is stays secret: `Credentials.add` says only that it is in use.
+    if kind == "card" and (holder := store.person(person_id)):
+        if holder != store.find(name):
+            raise KioskError(
+                f"That card belongs to {holder.name}. "
+                f"Take it back first with `kiosk card {shlex.quote(holder.name)} --revoke`."
+            )
+        if not replace or holder.cards == 1:
+            return holder, False
+        with store.transaction():
+            for other, held in store.credentials.holders().items():
+                if held == (holder.id, "card") and other != digest:
+                    store.credentials.revoke_one(other)
+        record_change(site, Kind.CARD_CHANGED, holder.id, detail="replaced")
+        return store.require(name), True
+    return _issue(site, store, name, consent, "card", digest, replace=replace), True
 
 
 def revoke(site: Site, name: str, kind: CredentialKind) -> tuple[Person, int]:
@@ -68,7 +109,11 @@ def revoke(site: Site, name: str, kind: CredentialKind) -> tuple[Person, int]:
 
 
 def lift_lockout(site: Site, kind: CredentialKind) -> None:
-    attempts_path(site.state_dir, kind).unlink(missing_ok=True)
+    keypad = site.settings.keypad
+    # One device for both counts every try as a PIN's.
+    shared = keypad.pin_device is not None and keypad.pin_device == keypad.card_device
+    for each in get_args(CredentialKind) if shared else [kind]:
+        attempts_path(site.state_dir, each).unlink(missing_ok=True)
     record_change(site, _EVENTS[kind], detail="lockout lifted")
 
 
@@ -145,14 +190,12 @@ def checked_pin(typed: str, shortest: int) -> str:
 
 
 def checked_card(typed: str) -> str:
-    """The number as the door will see it: letters and digits, without separators."""
-    number = re.sub(r"[\s:,.;?-]", "", typed).upper()
-    if not re.fullmatch(f"[0-9A-Z]{{{SHORTEST_CARD},{MAX_SECRET_LENGTH}}}", number):
+    if card_number(typed) is None:
         raise KioskError(
             f"A card's number needs {SHORTEST_CARD} to {MAX_SECRET_LENGTH} digits or letters, "
-            "exactly as the reader sends them, leading zeros included."
+            "or a facility code and a number, such as 218,30730."
         )
-    return number
+    return typed
 
 
 def _is_obvious(pin: str) -> bool:

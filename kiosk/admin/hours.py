@@ -1,12 +1,13 @@
 """Groups' hours, holidays, and vouching for the time."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from gallery.store import Store
-from gallery.store.calendar import Calendar, Holiday, Hours
+from gallery.store.calendar import HOLIDAY, Calendar, Holiday, Hours
 from gallery.store.names import clean_name, name_key
 from kiosk.admin.audit import record_change
 from kiosk.core.clock import Standing, TrustedClock
@@ -17,6 +18,7 @@ from kiosk.core.notation import (
     format_time,
     parse_holiday,
     parse_hours,
+    read_names,
 )
 from kiosk.core.site import Site
 from kiosk.core.text import listed
@@ -45,6 +47,11 @@ def require_group(calendar: Calendar, name: str) -> str:
     )
 
 
+def read_groups(calendar: Calendar, typed: Sequence[str]) -> tuple[str, ...]:
+    """The stored names of the groups in texts such as "staff, Pool" or "none"."""
+    return read_names(typed, list(calendar.groups), partial(require_group, calendar), ("none",))
+
+
 def groups(site: Site, name: str | None = None) -> list[Group]:
     """Every group in order of name, or only the one named."""
     with Store(site.gallery_path) as store:
@@ -64,6 +71,8 @@ def set_group(site: Site, name: str, typed_hours: str) -> tuple[str, list[Hours]
         calendar = store.calendar()
         group = find_group(calendar, name) or clean_name(name)
         store.set_calendar(replace(calendar, groups={**calendar.groups, group: hours}))
+    if calendar.holidays and not _has_holiday_hours(hours):
+        site.warn(f"{group} is shut on holidays. Add hours for `holiday`, or use 24/7 for always.")
     record_change(site, Kind.HOURS_CHANGED, detail=f"a group's hours: {format_hours(hours)}")
     return group, hours
 
@@ -85,6 +94,22 @@ def delete_group(site: Site, name: str) -> str:
 def holidays(site: Site) -> list[Holiday]:
     with Store(site.gallery_path) as store:
         return store.calendar().holidays
+
+
+def shut_on_holidays(site: Site) -> dict[str, list[str]]:
+    """By group, the people who have no hours on a holiday in any of their groups."""
+    with Store(site.gallery_path) as store:
+        calendar, people = store.calendar(), store.people()
+    shut = [p for p in people if not _has_holiday_hours(calendar.hours_of(p.terms.groups))]
+    return {
+        group: [person.name for person in shut if group in person.terms.groups]
+        for group, hours in sorted(calendar.groups.items())
+        if not _has_holiday_hours(hours)
+    }
+
+
+def _has_holiday_hours(hours: Sequence[Hours]) -> bool:
+    return any(span.day == HOLIDAY for span in hours)
 
 
 def change_holidays(site: Site, dates: Sequence[str], *, yearly: bool, delete: bool) -> None:

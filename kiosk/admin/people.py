@@ -1,21 +1,24 @@
 """Looking people up, changing their access and renaming them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from gallery.store import Store
 from gallery.store.calendar import Hours
-from gallery.store.records import Consent, Person, Terms
+from gallery.store.names import clean_member_id
+from gallery.store.records import Consent, Person, Terms, clean_reason
 from kiosk.admin.audit import record_change
-from kiosk.admin.hours import require_group
+from kiosk.admin.hours import read_groups
 from kiosk.admin.summary import Summary, summarise, ways_in
 from kiosk.core.clock import TrustedClock
 from kiosk.core.errors import KioskError
-from kiosk.core.notation import parse_date
+from kiosk.core.notation import parse_date, read_names
 from kiosk.core.site import Site
+from kiosk.core.text import listed
+from kiosk.entry.rules import holds_without_clock
 from kiosk.log.event import Kind
 
 
@@ -28,7 +31,7 @@ class Changed(NamedTuple):
 
 class Details(NamedTuple):
     summary: Summary
-    hours: list[Hours]
+    hours: list[Hours]  # of all their groups
     consent: Consent  # the latest
 
 
@@ -43,16 +46,18 @@ def details(site: Site, names: Sequence[str]) -> list[Details]:
         return [
             Details(
                 summarise(person, site.settings.access, date.today()),
-                store.calendar().hours_of(person.terms.groups),
+                sorted(set(store.calendar().hours_of(person.terms.groups)), key=astuple),
                 store.consents(person.id)[-1],
             )
             for person in _require_all(store, names)
         ]
 
 
-def suspend(site: Site, names: Sequence[str]) -> Changed:
+def suspend(site: Site, names: Sequence[str], reason: str | None = None) -> Changed:
+    """The member list lifts only its own suspensions, so this also takes one over from it."""
+    said = {"suspension_reason": clean_reason(reason)} if reason else {}
     with Store(site.gallery_path) as store:
-        result = _change_terms(store, names, suspended="suspended")
+        result = _change(store, names, {"suspended": "suspended", "suspended_by_list": False}, said)
     _record(site, Kind.SUSPENDED, result)
     return result
 
@@ -60,25 +65,40 @@ def suspend(site: Site, names: Sequence[str]) -> Changed:
 def resume(site: Site, names: Sequence[str]) -> Changed:
     with Store(site.gallery_path) as store:
         with store.transaction():
-            result = _change_terms(store, names, suspended=None)
+            result = _change(store, names, {"suspended": None, "suspended_by_list": False}, {})
             for person in result.changed:
                 store.activity.note(person.id)
         _record(site, Kind.RESUMED, result)
+        if by_list := [each.name for each in result.changed if each.terms.suspended_by_list]:
+            site.warn(f"unless the member list changes, it will suspend {listed(by_list)} again.")
         warn_if_shut_out(site, store, names)
     return result
 
 
-def set_access(site: Site, names: Sequence[str], **typed: str) -> Changed:
-    """`typed` holds any of valid_from, valid_until, group and entry, as a person writes them."""
+def set_access(site: Site, names: Sequence[str], **typed: str | Sequence[str]) -> Changed:
+    """`typed` holds, as a person writes them, any of valid_from, valid_until, entry and member_id,
+    and the lists groups and doors. An empty list, like "none", lifts that limit."""
     with Store(site.gallery_path) as store:
-        fields: dict[str, Any] = {field: _read(store, field, text) for field, text in typed.items()}
-        detail = ", ".join(_in_words(field, value) for field, value in fields.items())
-        if "group" in fields:
-            fields["groups"] = tuple(filter(None, [fields.pop("group")]))
-        result = _change_terms(store, names, **fields)
+        terms = {field: _read(site, store, field, text) for field, text in typed.items()}
+        detail = ", ".join(_in_words(field, value) for field, value in terms.items())
+        own = {"member_id": terms.pop("member_id")} if "member_id" in terms else {}
+        result = _change(store, names, terms, own)
         _record(site, Kind.ACCESS_CHANGED, result, detail)
         warn_if_shut_out(site, store, names)
     return result
+
+
+def read_doors(site: Site, typed: Sequence[str]) -> tuple[str, ...]:
+    """The doors in texts such as "main, Pool". None of them, as for "all", means every door."""
+    known = site.door_names()
+
+    def refuse(name: str) -> None:
+        raise KioskError(
+            f"There is no door {name!r} (doors: {', '.join(known)}). "
+            "Set door.name, or pair that door first. For every door, write all."
+        )
+
+    return read_names(typed, known, refuse, ("all", "any", "all doors", "*"))
 
 
 def rename(site: Site, name: str, new_name: str) -> tuple[Person, Person]:
@@ -100,11 +120,17 @@ def warn_if_shut_out(site: Site, store: Store, names: Sequence[str]) -> None:
             site.warn(f"{person.name} cannot enter now: {summary['status'].replace('_', ' ')}.")
         elif (ways := ways_in(summary)).startswith("nothing"):
             site.warn(f"{person.name} can enter by {ways}. `kiosk access --help` gives the rules.")
-    limited = any(person.terms.has_time_limits for person in people)
-    if limited and not TrustedClock(site.state_dir, site.settings.access).trusted():
-        site.warn(
-            "people with dates or hours are refused until the time is trusted: see `kiosk clock`."
-        )
+    warn_of_clock(site, store, [person.terms for person in people])
+
+
+def warn_of_clock(site: Site, store: Store, terms: Iterable[Terms]) -> None:
+    clock = TrustedClock(site.state_dir, site.settings.access)
+    if not clock.trusted():
+        calendar, earliest = store.calendar(), clock.earliest()
+        if not all(holds_without_clock(each, calendar, earliest) for each in set(terms)):
+            site.warn(
+                "dates and hours shut people out until the time is trusted: see `kiosk clock`."
+            )
 
 
 def _require_all(store: Store, names: Sequence[str]) -> list[Person]:
@@ -112,18 +138,22 @@ def _require_all(store: Store, names: Sequence[str]) -> list[Person]:
     return list({person.id: person for person in map(store.require, names)}.values())
 
 
-def _change_terms(store: Store, names: Sequence[str], **fields: Any) -> Changed:
-    result = Changed([], [])
+def _change(
+    store: Store, names: Sequence[str], terms: dict[str, Any], own: dict[str, Any]
+) -> Changed:
+    """`terms` are fields of their terms, and `own` of the person."""
+    result, updates = Changed([], []), []
     with store.transaction():
         for person in _require_all(store, names):
-            terms = _checked(replace(person.terms, **fields))
-            if terms != person.terms:
-                store.set_terms(person.id, terms)
-            (result.unchanged if terms == person.terms else result.changed).append(person)
+            after = replace(person, terms=checked_terms(replace(person.terms, **terms)), **own)
+            if after != person:
+                updates.append(after)
+            (result.unchanged if after == person else result.changed).append(person)
+        store.update(updates)
     return result
 
 
-def _checked(terms: Terms) -> Terms:
+def checked_terms(terms: Terms) -> Terms:
     if terms.valid_from and terms.valid_until and terms.valid_from > terms.valid_until:
         raise KioskError(
             f"Access would end on {terms.valid_until}, before it begins on {terms.valid_from}. "
@@ -137,16 +167,26 @@ def _record(site: Site, kind: Kind, result: Changed, detail: str | None = None) 
         record_change(site, kind, *(person.id for person in result.changed), detail=detail)
 
 
-def _read(store: Store, field: str, text: str) -> date | str | None:
+def _read(site: Site, store: Store, field: str, typed: str | Sequence[str]) -> object:
+    texts = [typed] if isinstance(typed, str) else typed
+    if field == "groups":
+        return read_groups(store.calendar(), texts)
+    if field == "doors":
+        return read_doors(site, texts)
+    [text] = texts
     if text.lower() == ("default" if field == "entry" else "none"):
         return None
-    if field == "group":
-        return require_group(store.calendar(), text)
+    if field == "member_id":
+        return clean_member_id(text)
     return text if field == "entry" else parse_date(text)
 
 
 def _in_words(field: str, value: object) -> str:
     # The log outlives erasure, and an owner may name a group after its only member.
-    if field == "group":
+    if field == "groups":
         return "group set" if value else "no group"
+    if field == "member_id":
+        return "member ID set" if value else "no member ID"
+    if isinstance(value, tuple):
+        return f"{field} {', '.join(value) or 'all'}"
     return f"{field.replace('_', ' ')} {value or 'unset'}"

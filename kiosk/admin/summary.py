@@ -24,6 +24,11 @@ class Summary(TypedDict):
     last_seen: str | None
     enrolled: str
     person_id: str
+    member_id: str | None
+    groups: list[str]
+    doors: list[str]
+    suspension_reason: str | None
+    learnt_shots: int
 
 
 def summarise(person: Person, settings: AccessSettings, today: date) -> Summary:
@@ -43,6 +48,11 @@ def summarise(person: Person, settings: AccessSettings, today: date) -> Summary:
         "last_seen": person.last_seen,
         "enrolled": local_iso(person.enrolled_at),
         "person_id": person.id,
+        "member_id": person.member_id,
+        "groups": list(terms.groups),
+        "doors": list(terms.doors),
+        "suspension_reason": person.suspension_reason,
+        "learnt_shots": person.learnt_shots,
     }
 
 

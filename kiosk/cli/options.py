@@ -44,6 +44,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 names_argument = click.argument("names", nargs=-1, required=True, metavar="NAME...")
+groups_option = click.option(
+    "--group",
+    "groups",
+    metavar="GROUP",
+    multiple=True,
+    help="Whose hours apply (see `kiosk group`), or none. May be repeated.",
+)
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 
 

@@ -13,7 +13,11 @@ _UNIT_S = {
 }
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _AGO = re.compile(r"(\d{1,6}(?:\.\d+)?) ?([a-z]+)(?: ago)?")
-_DAY_AND_TIME = re.compile(r"(?:([a-z]+|\d{4}-\d\d-\d\d)(?: |$))?(?:(\d\d?):(\d\d)(?::(\d\d))?)?")
+_DAY = r"[a-z]{3,}|\d{4}-\d\d-\d\d"
+_TIME = r"\d\d?(?::\d\d){1,2}|\d\d?(?:[:.]\d\d)?[ap]m"
+_DAY_AND_TIME = re.compile(rf"(?:(?P<day>{_DAY})(?: |$))?(?P<time>{_TIME})?")
+_TIME_AND_DAY = re.compile(rf"(?P<time>{_TIME}) (?P<day>{_DAY})")
+_NAMED_TIMES = {"noon": "12:00", "midday": "12:00"}
 
 
 def parse_moment(text: str, now: datetime, *, end_of_day: bool = False) -> float:
@@ -27,25 +31,38 @@ def parse_moment(text: str, now: datetime, *, end_of_day: bool = False) -> float
     except (ValueError, KeyError, OverflowError):
         raise KioskError(
             f"Cannot read {text!r} as a time. "
-            "Try yesterday, 'friday 18:00', 2026-03-01, '2026-03-01 18:00', 30m, 2h or 7d."
+            "Try yesterday, 'friday 6pm', 2026-03-01, '2026-03-01 18:00', 30m, 2h or 7d."
         ) from None
 
 
 def _parse(text: str, now: datetime, end_of_day: bool) -> float:
     if text == "now":
         return now.timestamp()
-    if ago := _AGO.fullmatch(text):
+    text = re.sub(r"(?<=\d) ?([ap])\.?m\b\.?", r"\1m", text)
+    words = (word.rstrip(",") for word in text.split() if word not in ("at", "on"))
+    text = " ".join(_NAMED_TIMES.get(word, word) for word in words)
+    parts = _DAY_AND_TIME.fullmatch(text) or _TIME_AND_DAY.fullmatch(text)
+    if not parts and (ago := _AGO.fullmatch(text)):
         return now.timestamp() - float(ago[1]) * _UNIT_S[ago[2]]
-    parts = _DAY_AND_TIME.fullmatch(text)
     if not text or not parts:
         return datetime.fromisoformat(text.upper()).timestamp()
-    day = _day(parts[1] or "today", now.date())
-    if parts[2] is None:
+    day = _day(parts["day"] or "today", now.date())
+    if parts["time"] is None:
         return datetime.combine(day + timedelta(days=end_of_day), time()).timestamp()
-    moment = datetime.combine(day, time(int(parts[2]), int(parts[3]), int(parts[4] or 0)))
-    if parts[1] is None and moment > now:
+    moment = datetime.combine(day, _time(parts["time"]))
+    if parts["day"] is None and moment > now:
         moment -= timedelta(days=1)
     return moment.timestamp()
+
+
+def _time(text: str) -> time:
+    hour, *rest = map(int, re.findall(r"\d+", text))
+    if text.endswith("m"):
+        if not 1 <= hour <= 12:
+            raise ValueError(text)
+        hour = hour % 12 + 12 * text.endswith("pm")
+    minute, second = [*rest, 0, 0][:2]
+    return time(hour, minute, second)
 
 
 def _day(word: str, today: date) -> date:

@@ -1,22 +1,28 @@
-"""Hours, dates and holidays as owners type them, and back again."""
+"""Hours, dates, holidays and lists of names as owners type them, and back again."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from itertools import groupby
 
 from gallery.store.calendar import HOLIDAY, MINUTES_A_DAY, Holiday, Hours
+from gallery.store.names import name_key
 from kiosk.core.errors import KioskError
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "holidays")
 _SETS_OF_DAYS = {"daily": range(7), "weekdays": range(5), "weekends": range(5, 7)}
-_EXAMPLE = "Write hours like 'mon-fri 08:00-18:00' 'sat,holiday 22:00-02:00'."
+_EXAMPLE = "Write hours like 'mon-fri 08:00-18:00' 'sat,holiday 22:00-02:00', or 24/7."
 _TIME = re.compile(r"([0-9]{1,2})(?:[:.]([0-9]{2}))?(am|pm)?")
 _LEAP_YEAR = 2000  # stands for every year in a yearly holiday
+_ALWAYS = re.compile(r"24 ?[/x×-] ?7(/365)?|always|any ?time")
+_ALL_HOURS = [Hours(day, 0, MINUTES_A_DAY) for day in range(HOLIDAY + 1)]
+_BETWEEN_NAMES = re.compile(r"([,;|/+&\n])")
 
 
 def parse_hours(text: str) -> list[Hours]:
-    """Days followed by one or more ranges of time, any number of times over."""
+    """Days followed by one or more ranges of time, any number of times over; or 24/7."""
+    if _ALWAYS.fullmatch(text.strip().lower()):
+        return list(_ALL_HOURS)
     text = re.sub(r"\s*(?:[-–—]|\bto\b)\s*", "-", text.lower())
     words = re.findall(r"[^\s,;]+", re.sub(r"\s+(?=[ap]m\b)", "", text))
     runs = [list(run) for _, run in groupby(words, lambda word: word[0].isdigit())]
@@ -34,6 +40,8 @@ def parse_hours(text: str) -> list[Hours]:
 
 def format_hours(spans: Sequence[Hours]) -> str:
     """The shortest form that `parse_hours` reads back."""
+    if list(spans) == _ALL_HOURS:
+        return "24/7"
     days_by_times: dict[str, list[int]] = {}
     for day, same_day in groupby(spans, lambda span: span.day):
         days_by_times.setdefault(",".join(map(_format_times, same_day)), []).append(day)
@@ -71,6 +79,38 @@ def format_holiday(holiday: Holiday) -> str:
 
 def format_time(unix_time: float) -> str:
     return f"{datetime.fromtimestamp(unix_time).astimezone():%A %Y-%m-%d %H:%M %Z}"
+
+
+def read_names(
+    typed: Sequence[str], known: Sequence[str], refuse: Callable[[str], object], none: Sequence[str]
+) -> tuple[str, ...]:
+    """Those of the `known` names that texts such as "staff, Pool" give, in order of name.
+
+    A known name may itself hold a comma or a slash. One of the words in `none`, alone, gives no
+    names. `refuse` is called with anything else, and raises.
+    """
+    by_key = {_plain(name): name for name in known}
+    if len(typed) == 1 and _plain(typed[0]) in set(none) - by_key.keys():
+        return ()
+    found = set()
+    for text in typed:
+        parts = _BETWEEN_NAMES.split(text)  # with the separators at odd places
+        longest = 2 * max((len(_BETWEEN_NAMES.findall(name)) for name in known), default=0) + 1
+        start = 0
+        while start < len(parts):
+            for end in range(min(len(parts), start + longest), start, -2):
+                if name := by_key.get(_plain("".join(parts[start:end]))):
+                    found.add(name)
+                    break
+            else:
+                if parts[start].strip() or not _BETWEEN_NAMES.sub("", text).strip():
+                    refuse(parts[start].strip())
+            start = end + 1
+    return tuple(sorted(found, key=name_key))
+
+
+def _plain(name: str) -> str:
+    return " ".join(name_key(name).split())
 
 
 def _parse_days(word: str) -> Sequence[int]:

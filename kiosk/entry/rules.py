@@ -1,23 +1,66 @@
 """Whether a known person may enter now."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 from gallery.store.calendar import HOLIDAY, MINUTES_A_DAY, Calendar, Hours
+from gallery.store.names import name_key
 from gallery.store.records import Person, Terms
 from kiosk.core.reasons import Reason
 
+# How long the device may have been off, when it comes back not knowing the time.
+_UNKNOWN_SPAN = timedelta(weeks=1)
 
-def refusal(person: Person, calendar: Calendar, now: datetime | None) -> Reason | None:
-    """Why not, or None if they may. `now` is the local time, or None if it cannot be trusted."""
+
+def refusal(
+    person: Person,
+    calendar: Calendar,
+    now: datetime | None,
+    *,
+    door: str,
+    earliest: datetime | None = None,
+) -> Reason | None:
+    """Why not, or None if they may come through the door of that name.
+
+    `now` is the local time, or None if it cannot be trusted. Then `earliest` is the earliest that
+    it can be, if that is known.
+    """
+    terms = person.terms
     if person.pending:
         return Reason.NOT_APPROVED
-    if person.terms.suspended:
-        return Reason(person.terms.suspended)
-    if not person.terms.has_time_limits:
-        return None
+    if terms.suspended:
+        return Reason(terms.suspended)
+    if not may_use(terms, door):
+        return Reason.WRONG_DOOR
     if now is None:
-        return Reason.CLOCK_UNTRUSTED
-    return date_refusal(person.terms, now.date()) or _hours_refusal(person.terms, calendar, now)
+        return None if holds_without_clock(terms, calendar, earliest) else Reason.CLOCK_UNTRUSTED
+    return date_refusal(terms, now.date()) or _hours_refusal(terms, calendar, now)
+
+
+def may_use(terms: Terms, door: str) -> bool:
+    return not terms.doors or name_key(door) in map(name_key, terms.doors)
+
+
+def holds_without_clock(terms: Terms, calendar: Calendar, earliest: datetime | None) -> bool:
+    """Whether the terms admit at every moment of the week after `earliest`, or of any week."""
+    if not terms.has_time_limits:
+        return True
+    spans = calendar.hours_of(terms.groups)
+    if earliest is None:
+        whole_days = {span.day for span in spans if span.start == 0 and span.end >= MINUTES_A_DAY}
+        needed = set(range(HOLIDAY + bool(calendar.holidays)))
+        return not (terms.valid_from or terms.valid_until) and whole_days >= needed
+    latest = earliest + _UNKNOWN_SPAN
+    if date_refusal(terms, earliest.date()) or date_refusal(terms, latest.date()):
+        return False
+    # The hours can only shut at the end of a span.
+    midnight = datetime.combine(earliest.date(), time())
+    ends = {
+        midnight + timedelta(days, minutes=span.end)
+        for days in range(-1, _UNKNOWN_SPAN.days + 1)
+        for span in spans
+    }
+    moments = [earliest, *(end for end in ends if earliest < end <= latest)]
+    return not terms.groups or all(_is_open(spans, calendar, moment) for moment in moments)
 
 
 def date_refusal(terms: Terms, today: date) -> Reason | None:

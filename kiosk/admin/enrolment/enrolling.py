@@ -17,6 +17,7 @@ from kiosk.admin.enrolment.new_shot import NewShot, numbered
 from kiosk.admin.enrolment.progress import Progress
 from kiosk.admin.enrolment.request import Enrolment, Refused
 from kiosk.admin.enrolment.sameness import one_person
+from kiosk.admin.people import warn_of_clock
 from kiosk.core.site import Site
 from kiosk.faces.finding.finder import open_finder
 from kiosk.faces.photos import Eyes
@@ -80,6 +81,7 @@ def _store(
             note(line)
     with Store(site.gallery_path) as store:
         person = Enroller(store, by_eyes=by_eyes).enrol(request, shots)
+        warn_of_clock(site, store, [person.terms])
     kind = Kind.ENROLLED if request.mode == "new" else Kind.SHOTS_CHANGED
     record_change(site, kind, person.id, detail=request.summary(person))
     return person

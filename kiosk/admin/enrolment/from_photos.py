@@ -7,7 +7,7 @@ from gallery.store.records import PackedShot
 from gallery.templates.shot import pack_shot
 from kiosk.admin.enrolment.new_shot import MAX_SHOTS, NewShot, spread
 from kiosk.admin.enrolment.request import Refused
-from kiosk.admin.enrolment.subject import NoFace, face_to_enrol
+from kiosk.admin.enrolment.subject import NoFace, upright_face
 from kiosk.core.reasons import Reason
 from kiosk.faces.finding.align import cut_shot
 from kiosk.faces.finding.finder import FaceFinder
@@ -63,8 +63,7 @@ def _cut(label: str, path: Path, finder: FaceFinder, eyes: Eyes | None) -> _Cut:
         image, placed = read_photo_with_eyes(path, eyes)
         face = finder.from_eyes(image, placed)
     else:
-        image = read_photo(path)
-        face = face_to_enrol(finder.find(image), image.shape)
+        image, face = upright_face(read_photo(path), finder)
     shot = cut_shot(image, face)
     if eyes and shot.crop.std() < _BLANK_BELOW:
         raise NoFace

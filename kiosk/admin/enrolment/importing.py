@@ -1,11 +1,14 @@
-"""Enrols a folder of folders, one for each person."""
+"""Enrols many people from a folder, never two under one name."""
 
 import os
+import re
+import shlex
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -19,13 +22,16 @@ from gallery.store.names import clean_name, name_key
 from gallery.store.records import Person
 from kiosk.admin.audit import record_change
 from kiosk.admin.enrolment.enroller import Enroller, NothingNew
+from kiosk.admin.enrolment.folders import Source, looks_like_name
 from kiosk.admin.enrolment.from_photos import PhotoShots, shots_from
+from kiosk.admin.enrolment.new_shot import NewShot
 from kiosk.admin.enrolment.request import Enrolment, Refused
-from kiosk.admin.enrolment.sameness import one_person
+from kiosk.admin.enrolment.sameness import door_would_match, one_person
 from kiosk.core.errors import KioskError
 from kiosk.core.site import Site
+from kiosk.core.text import listed
 from kiosk.faces.finding.finder import open_finder
-from kiosk.faces.photos import Eyes, list_photos, name_order
+from kiosk.faces.photos import Eyes
 from kiosk.log.event import Kind
 
 Status = Literal["enrolled", "updated", "unchanged", "refused"]
@@ -34,53 +40,62 @@ Status = Literal["enrolled", "updated", "unchanged", "refused"]
 _BATCH_PEOPLE = 64
 _BATCH_S = 1.0
 _MAX_WORKERS = 8
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+_DONE: tuple[Status, Status] = ("enrolled", "updated")
+_REVIVING = "Delete these photos, or if they have agreed again, use `kiosk enroll`."
 
 
 @dataclass(frozen=True)
 class Imported:
     name: str
     status: Status
-    person: Person | None = None
+    shots: int | None = None
     reason: str | None = None  # for a refusal
     notes: list[str] = field(default_factory=list)
+    person_id: str | None = None  # of someone who was stored
 
 
 @dataclass(frozen=True)
 class _Job:
     request: Enrolment
+    person: Person | None
     shots_from: Future[PhotoShots]
-
-
-def person_folders(folder: Path) -> list[Path]:
-    folders = (path for path in folder.iterdir() if path.is_dir() and _is_ordinary(path.name))
-    return sorted(folders, key=name_order)
 
 
 class Importer:
     """Reads photos on every core, and checks and stores people in order on the calling thread.
 
-    `request` holds what applies to everyone; its name is ignored.
+    `request` holds what applies to everyone; its name is ignored. A dry run stores nothing.
     """
 
-    def __init__(self, site: Site, store: Store, request: Enrolment, eyes: Eyes | None) -> None:
+    def __init__(
+        self,
+        site: Site,
+        store: Store,
+        request: Enrolment,
+        eyes: Eyes | None,
+        *,
+        dry_run: bool = False,
+    ) -> None:
         self._site = site
         self._store = store
         self._request = request
         self._eyes = eyes
+        self._dry_run = dry_run
         self._enroller = Enroller(store, by_eyes=eyes is not None)
-        self._folder_by_name: dict[str, Path] = {}
+        self._erased = store.tombstones()
+        self._faces_erased = store.faces_erased()
+        self._source_by_name: dict[str, Source] = {}
         self._per_thread = threading.local()
 
-    def run(self, folders: Sequence[Path]) -> Iterator[Imported]:
-        """One outcome for each folder, in order, given once it is safely stored."""
+    def run(self, sources: Sequence[Source]) -> Iterator[Imported]:
+        """One outcome for each source, in order, given once it is safely stored."""
         open_finder(self._site)  # a bad detector is no fault of any folder
         cv2.setNumThreads(1)  # the workers fill the cores already
         pool = ThreadPoolExecutor(min(_MAX_WORKERS, len(os.sched_getaffinity(0))))
         queue: deque[_Job | Imported] = deque()
         try:
-            for folder in folders:
-                queue.append(self._start(pool, folder))
+            for source in sources:
+                queue.append(self._start(pool, source))
                 if len(queue) >= 2 * _BATCH_PEOPLE:
                     yield from self._store_batch(_take_batch(queue))
             while queue:
@@ -88,53 +103,94 @@ class Importer:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _start(self, pool: ThreadPoolExecutor, folder: Path) -> _Job | Imported:
+    def _start(self, pool: ThreadPoolExecutor, source: Source) -> _Job | Imported:
         try:
-            name = clean_name(folder.name)
+            name = clean_name(source.name)
+            # Otherwise Ann_Lee would be a second Ann Lee, without the first one's limits.
+            spaced = clean_name(re.sub(r"(?<=\w)[_.](?=\w)", " ", name))
         except GalleryError as error:
-            return Imported(folder.name, "refused", reason=str(error))
-        first = self._folder_by_name.setdefault(name_key(name), folder)
-        if first != folder:
-            return Imported(name, "refused", reason=f"The folder {first.name!r} has that name too.")
-        person = self._store.find(name)
-        if person and self._request.mode == "new":
-            return Imported(name, "unchanged", person)
+            return Imported(source.name, "refused", reason=str(error))
+        person = self._store.find(name) or self._store.find(spaced)
+        name = person.name if person else name
+        first = self._source_by_name.setdefault(name_key(name), source)
+        if first is not source:
+            return Imported(name, "refused", reason=f"{first.name!r} has that name too.")
+        if person is None and (self._erased.match(name) or self._erased.match(spaced)):
+            return Imported(name, "refused", reason=f"They were erased. {_REVIVING}")
+        awaits_face = person and person.member_id and not person.shots
+        if person and self._request.mode == "new" and not awaits_face:
+            return Imported(name, "unchanged", person.shots)
+        if person and person.id in self._faces_erased:
+            return Imported(name, "refused", reason=f"Their face was erased. {_REVIVING}")
         mode = self._request.mode if person else "new"
         request = msgspec.structs.replace(self._request, name=name, mode=mode)
-        return _Job(request, pool.submit(self._harvest, folder))
+        return _Job(request, person, pool.submit(self._read, source))
 
-    def _harvest(self, folder: Path) -> PhotoShots:
+    def _read(self, source: Source) -> PhotoShots:
         if not hasattr(self._per_thread, "finder"):  # OpenCV's detectors cannot be shared
             self._per_thread.finder = open_finder(self._site)
-        photos = {str(path.relative_to(folder)): path for path in photos_within(folder)}
+        photos = source.photos()
         if not photos:
             raise Refused("The folder holds no photos.")
         found = shots_from(photos, self._per_thread.finder, self._eyes)
         if self._request.same_person or len(found.samples) == 1:
             return found
-        samples, notes = one_person(found.samples, in_bulk=True)
-        return PhotoShots(samples, found.notes + notes)
+        samples, filed_apart = _under_one_name(source, photos, found.samples)
+        samples, strays = one_person(samples, in_bulk=True)
+        return PhotoShots(samples, found.notes + filed_apart + strays)
 
     def _store_batch(self, batch: list[_Job | Imported]) -> list[Imported]:
-        with self._store.transaction():
+        with nullcontext() if self._dry_run else self._store.transaction():
             outcomes = [self._finish(each) if isinstance(each, _Job) else each for each in batch]
         for status, kind in (("enrolled", Kind.ENROLLED), ("updated", Kind.SHOTS_CHANGED)):
-            if ids := [
-                each.person.id for each in outcomes if each.person and each.status == status
-            ]:
+            if ids := [e.person_id for e in outcomes if e.person_id and e.status == status]:
                 record_change(self._site, kind, *ids, detail=f"imported{self._request.overrides}")
         return outcomes
 
     def _finish(self, job: _Job) -> Imported:
+        request, status = job.request, _DONE[job.person is not None]
         try:
             found = job.shots_from.result()
-            person = self._enroller.enrol(job.request, found.samples)
+            if self._dry_run:
+                shots = self._enroller.rehearse(request, request.target(self._store), found.samples)
+                return Imported(request.name, status, shots, notes=found.notes)
+            person = self._enroller.enrol(request, found.samples)
         except NothingNew:
-            return Imported(job.request.name, "unchanged", self._store.find(job.request.name))
+            return Imported(request.name, "unchanged", job.person.shots if job.person else None)
         except (KioskError, OSError) as error:
-            return Imported(job.request.name, "refused", reason=str(error))
-        status: Status = "enrolled" if job.request.mode == "new" else "updated"
-        return Imported(person.name, status, person, notes=found.notes)
+            return Imported(request.name, "refused", reason=str(error))
+        return Imported(person.name, status, person.shots, notes=found.notes, person_id=person.id)
+
+
+def _under_one_name(
+    source: Source, photos: dict[str, Path], samples: Sequence[NewShot]
+) -> tuple[list[NewShot], list[str]]:
+    """Photos filed under different names are of different people, unless the faces prove otherwise.
+
+    Returns the samples that stay, and a note on the others.
+    """
+    filed: dict[Path | None, list[NewShot]] = {}
+    for sample in samples:
+        filed.setdefault(source.filed_under(photos[sample.label]), []).append(sample)
+    own = None if None in filed else max(filed, key=lambda place: len(filed[place]))
+    main = filed.pop(own)
+    others = {place: some for place, some in filed.items() if not door_would_match(main, some)}
+    people = [
+        place
+        for place in (own, *others)
+        if place and place not in source.files and (place.is_dir() or looks_like_name(place.name))
+    ]
+    if len(people) > 1:
+        holder = Counter(place.parent for place in people).most_common(1)[0][0]
+        raise Refused(
+            f"This seems to hold several people: {listed([place.name for place in people])}. "
+            f"Enrol each of them with `kiosk import {shlex.quote(str(holder))}`. "
+            "If they are all one person, add --same-person."
+        )
+    strays = [sample for some in others.values() for sample in some]
+    cause = f"named and looks unlike {main[0].label} (--same-person keeps it)"
+    notes = [f"skipped {stray.label}: {cause}" for stray in strays]
+    return [sample for sample in samples if sample not in strays], notes
 
 
 def _take_batch(queue: deque[_Job | Imported]) -> list[_Job | Imported]:
@@ -146,16 +202,3 @@ def _take_batch(queue: deque[_Job | Imported]) -> list[_Job | Imported]:
         if isinstance(entry, _Job):
             entry.shots_from.exception()
     return batch
-
-
-def photos_within(folder: Path) -> list[Path]:
-    """With those in subfolders. Links to folders are not followed, since they could loop."""
-    photos = list_photos(folder)
-    for inner in person_folders(folder):
-        if not inner.is_symlink():
-            photos += photos_within(inner)
-    return photos
-
-
-def _is_ordinary(name: str) -> bool:
-    return not name.startswith(".") and name not in _SYSTEM_FOLDERS

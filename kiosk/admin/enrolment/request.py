@@ -1,12 +1,18 @@
 """What an administrator asked for, and its refusal."""
 
+from collections.abc import Sequence
+from datetime import date
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from gallery.store import Store
 from gallery.store.records import Consent, Person, clean_consent
+from kiosk.admin.hours import read_groups
+from kiosk.admin.people import checked_terms
 from kiosk.core.errors import KioskError
+from kiosk.core.notation import parse_date
 from kiosk.core.site import Site
 from kiosk.core.text import counted
 
@@ -24,12 +30,42 @@ class Enrolment(msgspec.Struct, frozen=True):
     mode: Mode = "new"  # what becomes of the shots of someone already enrolled
     twin: bool = False  # allow a face that is enrolled under another name
     same_person: bool = False  # allow shots that look like different people
+    groups: tuple[str, ...] | None = None  # None leaves them as they are
+    until: date | None = None
 
     @classmethod
     def of(
-        cls, site: Site, name: str, consent: str, mode: Mode = "new", **overrides: bool
+        cls,
+        site: Site,
+        name: str,
+        consent: str,
+        mode: Mode = "new",
+        *,
+        groups: Sequence[str] = (),
+        until: str | None = None,
+        **overrides: bool,
     ) -> "Enrolment":
-        return cls(name, Consent(clean_consent(consent), site.operator), mode, **overrides)
+        """`groups` and `until` are as a person writes them."""
+        known_groups = None
+        if groups:
+            with Store(site.gallery_path) as store:
+                known_groups = read_groups(store.calendar(), groups)
+        last_day = parse_date(until) if until else None
+        if last_day and last_day < date.today():
+            raise KioskError(f"Their access would end on {last_day}, which has passed.")
+        agreed = Consent(clean_consent(consent), site.operator)
+        return cls(name, agreed, mode, groups=known_groups, until=last_day, **overrides)
+
+    def grant(self, store: Store, person: Person) -> Person:
+        """Give them the groups and last day that were asked for."""
+        terms = replace(
+            person.terms,
+            groups=person.terms.groups if self.groups is None else self.groups,
+            valid_until=self.until or person.terms.valid_until,
+        )
+        if terms != person.terms:
+            store.set_terms(person.id, checked_terms(terms))
+        return replace(person, terms=terms)
 
     def target(self, store: Store) -> Person | None:
         """Who gets the shots: None for a new person. Raises if the mode does not suit the name."""
@@ -52,4 +88,5 @@ class Enrolment(msgspec.Struct, frozen=True):
 
     @property
     def overrides(self) -> str:
-        return " --twin" * self.twin + " --same-person" * self.same_person
+        limits = " --group" * bool(self.groups) + (f" --until {self.until}" if self.until else "")
+        return " --twin" * self.twin + " --same-person" * self.same_person + limits

@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from kiosk.admin.enrolment.request import Refused
 from kiosk.core.reasons import Reason
 from kiosk.faces.finding.face import Face
-from kiosk.faces.finding.finder import subject_of
+from kiosk.faces.finding.finder import FaceFinder, subject_of
+from kiosk.faces.finding.geometry import Image
 
 _SIMILAR_SIZE = 0.7
 # In eye distances.
 _CENTRED_WITHIN = 0.7
 _EDGE_WITHIN = 2.0
+# The refiner's log-odds. It half believes in some faces that lie on their side or head.
+_UPRIGHT_ABOVE = 4.0
 
 
 class NoFace(Refused):
@@ -21,6 +26,22 @@ class NoFace(Refused):
 class SecondFace(Refused):
     def __init__(self) -> None:
         super().__init__("a second face of similar size; crop it out")
+
+
+def upright_face(image: Image, finder: FaceFinder) -> tuple[Image, Face]:
+    """The picture, turned if it was scanned sideways or upside down, and the face to enrol."""
+
+    def confidence(faces: Sequence[Face]) -> float:
+        return max((face.confidence for face in faces), default=-np.inf)
+
+    best = image, finder.find(image)
+    if confidence(best[1]) < _UPRIGHT_ABOVE:
+        for quarters in (1, 3, 2):
+            turned = np.ascontiguousarray(np.rot90(image, quarters))
+            faces = finder.find(turned)
+            if confidence(faces) >= max(_UPRIGHT_ABOVE, confidence(best[1])):
+                best = turned, faces
+    return best[0], face_to_enrol(best[1], best[0].shape)
 
 
 def face_to_enrol(faces: Sequence[Face], shape: tuple[int, ...]) -> Face:

@@ -74,10 +74,13 @@ def card_command(
     if flags["at_door"]:
         invitation = f"Hold the card to the reader within {credentials.CARD_WAIT_S} s."
         ready = partial(click.echo, invitation, err=True)
-        person = credentials.give_card_at_door(site, name, consent, ready, replace=flags["replace"])
+        given = credentials.give_card_at_door(site, name, consent, ready, replace=flags["replace"])
     else:
         ask = partial(read_secret, "Card number")
-        person = credentials.give_card(site, name, consent, ask, replace=flags["replace"])
+        given = credentials.give_card(site, name, consent, ask, replace=flags["replace"])
+    person, changed = given
+    if not changed:
+        return say(f"{person.name} has that card already. Nothing was changed.")
     return say(f"{person.name} now has {counted(person.cards, 'card')}.")
 
 

@@ -14,14 +14,15 @@ from gallery.store.names import clean_name
 from kiosk.admin.door import DaemonNotRunning
 from kiosk.admin.enrolment.progress import Progress
 from kiosk.admin.enrolment.request import Enrolment, Mode
-from kiosk.cli.options import F, eyes_option, pass_site
+from kiosk.cli.options import F, eyes_option, groups_option, pass_site
 from kiosk.cli.terminal import say
 from kiosk.core.errors import KioskError
 from kiosk.core.output import private_output
 from kiosk.core.site import Site
-from kiosk.core.text import counted, json_line, printable
+from kiosk.core.text import counted, json_line, listed, printable
 
 if TYPE_CHECKING:
+    from kiosk.admin.enrolment.folders import Source
     from kiosk.admin.enrolment.importing import Imported
     from kiosk.admin.enrolment.review import Review
     from kiosk.faces.photos import Eyes
@@ -44,6 +45,8 @@ _OPTIONS = (
     ),
     click.option("--add", is_flag=True, help="Add shots to someone already enrolled."),
     click.option("--replace", is_flag=True, help="Replace the shots of someone already enrolled."),
+    groups_option,
+    click.option("--until", metavar="DATE", help="Their last day (2030-01-31), included."),
     eyes_option,
     twin_option,
     same_person_option,
@@ -109,7 +112,8 @@ def enroll_command(
     if arm:
         return _arm(site, request, minutes or _DEFAULT_MINUTES)
     if photos:
-        files = {str(f): f for p in photos for f in (list_photos(p) if p.is_dir() else [p])}
+        inside = (list_photos(p, unreadable_too=True) if p.is_dir() else [p] for p in photos)
+        files = {str(file): file for some in inside for file in some}
         person = enrolling.enrol_from_photos(site, request, files, _note, eyes)
     else:
         person, hint = enrolling.enrol_at_camera(site, request, _shown_sitting(site, source), _note)
@@ -120,7 +124,7 @@ def enroll_command(
 
 
 def _request(
-    site: Site, name: str, *, consent: str | None, add: bool, replace: bool, **overrides: bool
+    site: Site, name: str, *, consent: str | None, add: bool, replace: bool, **options: Any
 ) -> Enrolment:
     if add and replace:
         raise click.UsageError("Choose one of --add and --replace.")
@@ -130,7 +134,7 @@ def _request(
             '--consent "Signed the face entry form".'
         )
     mode: Mode = "add" if add else "replace" if replace else "new"
-    return Enrolment.of(site, name, consent, mode, **overrides)
+    return Enrolment.of(site, name, consent, mode, **options)
 
 
 def _note(note: str) -> None:
@@ -171,17 +175,20 @@ def _arm(site: Site, request: Enrolment, minutes: int) -> None:
     "folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
 @enrolment_options
+@click.option("--dry-run", is_flag=True, help="Say what would happen, and store nothing.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each person.")
 @pass_site
 def import_command(
-    site: Site, /, folder: Path, eyes: "Eyes | None", as_json: bool, **options: Any
+    site: Site, /, folder: Path, eyes: "Eyes | None", dry_run: bool, as_json: bool, **options: Any
 ) -> None:
-    """Enrol many people from a folder of folders.
+    """Enrol many people from a folder.
 
-    DIR holds a folder of photos for each person, named after them. Unusable photos are skipped,
-    and anyone already enrolled is left alone unless --add or --replace is given. A refused folder
-    does not stop the rest, but makes the exit status 1.
+    DIR holds a photo, or a folder of photos, for each person, named after them. Unusable photos
+    are skipped, and anyone already enrolled is left alone unless --add or --replace is given. A
+    refusal does not stop the rest, but makes the exit status 1.
     """
+    if dry_run and options["consent"] is None:
+        options["consent"] = "a dry run"
     request = _request(site, "", **options)
 
     from tqdm import tqdm
@@ -189,35 +196,36 @@ def import_command(
     from gallery.store import Store
     from kiosk.admin.enrolment.importing import Importer
 
-    folders = _folders(folder)
+    sources = _sources(folder)
     counts: Counter[str] = Counter()
     with Store(site.gallery_path) as store:
-        outcomes = Importer(site, store, request, eyes).run(folders)
+        outcomes = Importer(site, store, request, eyes, dry_run=dry_run).run(sources)
         for outcome in tqdm(
-            outcomes, total=len(folders), unit=" people", disable=None, leave=False
+            outcomes, total=len(sources), unit=" people", disable=None, leave=False
         ):
             counts[outcome.status] += 1
-            if as_json or outcome.reason or outcome.notes:
-                with tqdm.external_write_mode():
-                    click.echo(_json_of(outcome) if as_json else _text_of(outcome), err=not as_json)
-    click.echo(_summary(counts), err=as_json)
+            with tqdm.external_write_mode():
+                if as_json:
+                    click.echo(_json_of(outcome))
+                else:
+                    _tell(outcome, dry_run)
+    click.echo(_summary(counts, dry_run), err=as_json)
     if counts["refused"]:
         click.get_current_context().exit(1)
 
 
-def _folders(folder: Path) -> list[Path]:
-    from kiosk.admin.enrolment.importing import person_folders
-    from kiosk.faces.photos import list_photos
+def _sources(folder: Path) -> list["Source"]:
+    from kiosk.admin.enrolment.folders import sources_in
 
-    folders = person_folders(folder)
-    if not folders:
+    sources, nameless = sources_in(folder)
+    if not sources:
         raise KioskError(
-            f"{folder} holds no folders. Put each person's photos in a folder named after them, "
-            "or enrol one person with `kiosk enroll NAME PHOTO...`."
+            f"Nothing in {folder} is named after a person. Give each person a folder or a photo "
+            "with their name, or enrol one person with `kiosk enroll NAME PHOTO...`."
         )
-    if loose := list_photos(folder):
-        click.echo(f"Skipping {counted(len(loose), 'photo')} in nobody's folder.", err=True)
-    return folders
+    if nameless:
+        _note(f"skipped {listed([path.name for path in nameless])}: named after nobody")
+    return sources
 
 
 def _json_of(outcome: "Imported") -> str:
@@ -225,29 +233,39 @@ def _json_of(outcome: "Imported") -> str:
         {
             "person": outcome.name,
             "status": outcome.status,
-            "shots": outcome.person.shots if outcome.person else None,
+            "shots": outcome.shots,
             "reason": outcome.reason,
             "notes": outcome.notes,
         }
     )
 
 
-def _text_of(outcome: "Imported") -> str:
+def _tell(outcome: "Imported", dry_run: bool) -> None:
     name = printable(outcome.name)
     if outcome.reason:
-        return f"{name}: refused. " + "\n".join(map(printable, outcome.reason.split("\n")))
-    return "\n".join(f"{name}: {printable(note)}" for note in outcome.notes)
+        reason = "\n".join(map(printable, outcome.reason.split("\n")))
+        click.echo(f"{name}: refused. {reason}", err=True)
+    elif outcome.status != "unchanged":
+        shots = counted(outcome.shots or 0, "shot")
+        click.echo(f"{name}: {'would be ' * dry_run}{outcome.status}, with {shots}")
+    for note in outcome.notes:
+        click.echo(f"{name}: {printable(note)}", err=True)
 
 
-def _summary(counts: Counter[str]) -> str:
-    parts = [f"Enrolled {counted(counts['enrolled'], 'person', 'people')}."]
+def _summary(counts: Counter[str], dry_run: bool) -> str:
+    enrolled, updated, left, refused = (
+        ("Would enrol", "Would update", "Would leave", "Would refuse")
+        if dry_run
+        else ("Enrolled", "Updated", "Left", "Refused")
+    )
+    parts = [f"{enrolled} {counted(counts['enrolled'], 'person', 'people')}."]
     if counts["updated"]:
-        parts.append(f"Updated {counts['updated']:,}.")
+        parts.append(f"{updated} {counts['updated']:,}.")
     if counts["unchanged"]:
-        parts.append(f"Left {counts['unchanged']:,} alone as already enrolled.")
+        parts.append(f"{left} {counts['unchanged']:,} alone as already enrolled.")
     if counts["refused"]:
-        parts.append(f"Refused {counts['refused']:,}.")
-    return " ".join(parts)
+        parts.append(f"{refused} {counts['refused']:,}.")
+    return " ".join(parts) + " Nothing was stored." * dry_run
 
 
 @click.command()

@@ -12,13 +12,14 @@ from kiosk.admin.hours import (
     groups,
     holidays,
     set_group,
+    shut_on_holidays,
 )
 from kiosk.cli.options import pass_site, yes_option
-from kiosk.cli.terminal import confirm, say
+from kiosk.cli.terminal import confirm, say, warn
 from kiosk.core.clock import Standing, TrustedClock
 from kiosk.core.notation import format_holiday, format_hours, format_time
 from kiosk.core.site import Site
-from kiosk.core.text import table
+from kiosk.core.text import listed, table
 
 
 @click.command()
@@ -35,6 +36,7 @@ def group_command(site: Site, /, name: str | None, hours: tuple[str, ...], delet
     \b
     kiosk group staff 'mon-fri 08:00-18:00' 'sat 09:00-13:00'
     kiosk group cleaners 'sun-thu,holiday 22:00-02:00'
+    kiosk group keyholders 24/7
     """
     if delete and (name is None or hours):
         raise click.UsageError("--delete takes the name of a group, and no hours.")
@@ -70,7 +72,12 @@ def holiday_command(site: Site, /, dates: tuple[str, ...], yearly: bool, delete:
         raise click.UsageError("Give the dates, such as 2030-12-25.")
     if dates:
         change_holidays(site, dates, yearly=yearly, delete=delete)
-    click.echo("\n".join(map(format_holiday, holidays(site))) or "There are no holidays.")
+    known = holidays(site)
+    click.echo("\n".join(map(format_holiday, known)) or "There are no holidays.")
+    if known and not delete:
+        for group, names in shut_on_holidays(site).items():
+            whom = f", and so {listed(names)}" if names else ""
+            warn(f"holidays shut out {group}{whom}. Give it hours for `holiday`, or 24/7.")
 
 
 @click.command()
@@ -80,8 +87,8 @@ def holiday_command(site: Site, /, dates: tuple[str, ...], yearly: bool, delete:
 def clock_command(site: Site, /, confirming: bool, yes: bool) -> None:
     """Show whether the door trusts the time, or confirm it.
 
-    People with dates or hours are refused while it does not. A network sets this right by itself;
-    without one, confirm the time after each start.
+    While it does not, people are refused if their hours or dates could shut them out within a week.
+    A network sets this right by itself; without one, confirm the time after each start.
     """
     say(f"It is {format_time(time.time())}.")
     if confirming:
@@ -92,4 +99,5 @@ def clock_command(site: Site, /, confirming: bool, yes: bool) -> None:
         return
     since = f" ({format_time(clock.latest_known_s())})" if standing is Standing.SET_BACK else ""
     say(f"The time is not trusted: it is {standing}{since}.")
-    say("People with dates or hours are refused. If it is right, run `kiosk clock --confirm`.")
+    say("People with set hours, or whose dates end within a week, are refused.")
+    say("If the time is right, run `kiosk clock --confirm`.")

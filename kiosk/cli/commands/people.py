@@ -10,7 +10,7 @@ from gallery.store.calendar import Hours
 from gallery.store.records import Consent
 from kiosk.admin import erasure, people
 from kiosk.admin.summary import Summary, local_iso, ways_in
-from kiosk.cli.options import names_argument, pass_site, yes_option
+from kiosk.cli.options import groups_option, names_argument, pass_site, yes_option
 from kiosk.cli.terminal import confirm, say
 from kiosk.core.notation import format_hours
 from kiosk.core.site import Site
@@ -36,18 +36,25 @@ def list_command(site: Site, /, as_json: bool) -> None:
 
 
 def _cells(row: Summary) -> tuple[object, ...]:
-    waiting = row["pending_shots"]
-    shots = f"{row['shots']} (+{waiting} to approve)" if waiting else row["shots"]
-    status = row["status"].replace("_", " ")
-    ways = ways_in(row)
+    status, ways, shots = row["status"].replace("_", " "), ways_in(row), _shots(row)
     return row["person"], status, ways, shots, row["group"], row["valid_until"], row["last_seen"]
+
+
+def _shots(row: Summary) -> str:
+    others = ((row["learnt_shots"], "learnt"), (row["pending_shots"], "to approve"))
+    more = ", ".join(f"+{count} {words}" for count, words in others if count)
+    return f"{row['shots']} ({more})" if more else str(row["shots"])
 
 
 @click.command()
 @names_argument
 @click.option("--from", "valid_from", metavar="DATE", help="First day (2030-01-31), or none.")
 @click.option("--until", "valid_until", metavar="DATE", help="Last day, included, or none.")
-@click.option("--group", metavar="GROUP", help="Whose hours apply (see `kiosk group`), or none.")
+@groups_option
+@click.option(
+    "--door", "doors", metavar="DOOR", multiple=True, help="Their doors, or all. May be repeated."
+)
+@click.option("--member-id", metavar="ID", help="Who they are on the member list, or none.")
 @click.option(
     "--entry",
     type=click.Choice(["either", "both", "still", "default"]),
@@ -55,31 +62,37 @@ def _cells(row: Summary) -> tuple[object, ...]:
     "still: as both, with no head turn. default: as the setting access.entry says.",
 )
 @pass_site
-def access_command(site: Site, /, names: tuple[str, ...], **options: str | None) -> None:
+def access_command(
+    site: Site, /, names: tuple[str, ...], **options: str | tuple[str, ...] | None
+) -> None:
     """Show or change when and how people may enter.
 
     \b
     kiosk access Ada
-    kiosk access Ada Grace --group cleaners --until 2030-06-30
+    kiosk access Ada Grace --group cleaners --group pool --until 2030-06-30
     kiosk access Ada --until none --entry both
     """
-    if typed := {field: text for field, text in options.items() if text is not None}:
+    if typed := {field: text for field, text in options.items() if text is not None and text != ()}:
         people.set_access(site, names, **typed)
     for details in people.details(site, names):
         _show(*details)
 
 
 def _show(summary: Summary, hours: list[Hours], consent: Consent) -> None:
-    group = summary["group"]
+    groups = f"group{'s' * (len(summary['groups']) > 1)} {summary['group']}"
     say(summary["person"])
     for label, value in (
         ("Status", summary["status"].replace("_", " ")),
+        ("Reason", summary["suspension_reason"]),
         ("Enters by", ways_in(summary)),
+        ("Shots", _shots(summary)),
         ("From", summary["valid_from"]),
         ("Until", summary["valid_until"]),
-        ("Hours", f"{format_hours(hours)} (group {group})" if group else "any time"),
+        ("Hours", f"{format_hours(hours)} ({groups})" if summary["groups"] else "any time"),
+        ("Doors", ", ".join(summary["doors"])),
         ("Last seen", summary["last_seen"]),
         ("Consent", f"{consent.text} ({consent.operator}, {local_iso(consent.time)[:10]})"),
+        ("Member ID", summary["member_id"]),
         ("ID", summary["person_id"]),
     ):
         if value:
@@ -88,10 +101,11 @@ def _show(summary: Summary, hours: list[Hours], consent: Consent) -> None:
 
 @click.command()
 @names_argument
+@click.option("--reason", metavar="TEXT", help="Why. Shown with them, and kept out of the log.")
 @pass_site
-def suspend_command(site: Site, /, names: tuple[str, ...]) -> None:
+def suspend_command(site: Site, /, names: tuple[str, ...], reason: str | None) -> None:
     """Shut people out, by face, PIN and card, until `kiosk resume`."""
-    _say_changed(people.suspend(site, names), "Suspended", "Already suspended:")
+    _say_changed(people.suspend(site, names, reason), "Suspended", "Already suspended:")
 
 
 @click.command()

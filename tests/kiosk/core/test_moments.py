@@ -16,6 +16,11 @@ NOW = datetime(2026, 3, 29, 9, 30)  # a Sunday; the clocks went forward in the n
         ("today", "2026-03-29 00:00+01:00"),
         (" Yesterday\u00a0", "2026-03-28 00:00+01:00"),
         ("yesterday 18:00", "2026-03-28 18:00+01:00"),
+        ("yesterday 6pm", "2026-03-28 18:00+01:00"),
+        ("Friday, at 6.30 P.M.", "2026-03-27 18:30+01:00"),
+        ("12am yesterday", "2026-03-28 00:00+01:00"),
+        ("noon", "2026-03-28 12:00+01:00"),
+        ("8 am", "2026-03-29 08:00+02:00"),
         ("fri", "2026-03-27 00:00+01:00"),
         ("Monday 7:05", "2026-03-23 07:05+01:00"),
         ("9:00", "2026-03-29 09:00+02:00"),
@@ -41,7 +46,7 @@ def test_until_a_day_includes_that_day_but_a_time_is_exact(zone):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "soon", "01/02/2026", "2026-02-30", "25:00", "2 months", "7", "0001-01-01"]
+    "text", ["", "soon", "01/02/2026", "2026-02-30", "25:00", "13pm", "2 months", "7", "0001-01-01"]
 )
 def test_anything_doubtful_is_refused_with_examples(text):
     with pytest.raises(KioskError, match="Try yesterday"):

@@ -11,10 +11,13 @@ from kiosk.core.notation import format_hours, parse_date, parse_holiday, parse_h
 from kiosk.entry.rules import refusal
 
 
-def why(now, hours="daily 00:00-24:00", holidays=(), pending=False, **terms):
+def why(now, hours="daily 00:00-24:00", holidays=(), pending=False, earliest=None, **terms):
     person = Person(Terms(**terms), pending, "id", "Ada", 0.0, None, 1, 0, 0, 0)
-    calendar = Calendar({"g": parse_hours(hours)}, list(holidays))
-    return refusal(person, calendar, datetime.fromisoformat(now) if isinstance(now, str) else now)
+    groups = {"g": parse_hours(hours), "nights": parse_hours("daily 18:00-08:00")}
+    now, earliest = (
+        datetime.fromisoformat(t) if isinstance(t, str) else t for t in (now, earliest)
+    )
+    return refusal(person, Calendar(groups, list(holidays)), now, door="Main", earliest=earliest)
 
 
 @pytest.mark.parametrize(
@@ -30,10 +33,50 @@ def test_both_dates_are_included(now, reason):
     assert why(now, valid_from=date(2030, 3, 4), valid_until=date(2030, 3, 5)) == reason
 
 
-def test_an_untrusted_clock_refuses_only_people_with_time_limits():
+def test_with_no_time_ever_trusted_only_what_always_holds_admits():
+    christmas = [parse_holiday("2030-12-25", yearly=True)]
     assert why(None) is None
-    for limit in ({"groups": ("g",)}, {"valid_from": date.min}, {"valid_until": date.max}):
+    assert why(None, "24/7", christmas, groups=("g",)) is None
+    assert why(None, holidays=christmas, groups=("g",)) == "clock_untrusted"
+    for limit in ({"groups": ("nights",)}, {"valid_from": date.min}, {"valid_until": date.max}):
         assert why(None, **limit) == "clock_untrusted"
+
+
+@pytest.mark.parametrize(
+    ("rule", "admitted"),
+    [
+        ({"valid_until": date(2030, 3, 11)}, True),
+        ({"valid_until": date(2030, 3, 10)}, False),
+        ({"valid_from": date(2030, 3, 4)}, True),
+        ({"valid_from": date(2030, 3, 5)}, False),
+        ({"groups": ("g",)}, True),
+        ({"groups": ("g",), "holidays": [parse_holiday("2030-03-11", False)]}, False),
+        ({"groups": ("g",), "holidays": [parse_holiday("2030-03-12", False)]}, True),
+        ({"groups": ("g",), "hours": "daily 00:00-23:59"}, False),
+        ({"groups": ("g", "nights"), "hours": "daily 08:00-18:00"}, True),
+        ({"groups": ("g", "nights"), "hours": "mon-sat 08:00-18:00"}, False),
+    ],
+)
+def test_after_a_reboot_a_rule_must_hold_for_the_whole_week(rule, admitted):
+    assert why(None, earliest="2030-03-04 12:00", **rule) == (
+        None if admitted else "clock_untrusted"
+    )
+
+
+def test_24_7_means_always():
+    holiday = [parse_holiday("2030-03-05", yearly=False)]
+    assert why("2030-03-05 03:00", "24/7", holiday, groups=("g",)) is None
+    assert format_hours(parse_hours("daily,holiday 00:00-24:00")) == "24/7"
+
+
+def test_the_hours_of_any_of_their_groups_will_do():
+    assert why("2030-03-04 20:00", "mon 9-17", groups=("g", "nights")) is None
+    assert why("2030-03-04 17:30", "mon 9-17", groups=("g", "nights")) == "outside_hours"
+
+
+def test_only_their_own_doors_open():
+    assert why(None, doors=("main", "Pool")) is None
+    assert why(None, doors=("Pool",)) == "wrong_door"
 
 
 def test_standing_comes_before_time():

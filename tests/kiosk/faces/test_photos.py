@@ -49,7 +49,7 @@ def assert_is_card(image_bgr):
     assert np.abs(image_bgr[..., ::-1].astype(int) - card()).mean() < 3
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "avif"])
 @pytest.mark.parametrize("orientation", TO_STORED)
 def test_every_orientation_comes_back_upright(tmp_path, suffix, orientation):
     assert_is_card(read_photo(save(card(), tmp_path / f"a.{suffix}", orientation)))
@@ -124,7 +124,7 @@ def test_eyes_outside_the_photo_are_refused(tmp_path):
         read_photo_with_eyes(save(card(), tmp_path / "a.png"), (20, 30, 60, 70))
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "pgm", "bmp", "heic"])
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "pgm", "bmp", "avif", "heic"])
 def test_a_truncated_file_is_refused(tmp_path, suffix):
     noise = np.random.default_rng(0).integers(0, 256, (64, 96), np.uint8)
     whole = HEIC / "upright.heic" if suffix == "heic" else save(noise, tmp_path / f"a.{suffix}")
@@ -134,13 +134,13 @@ def test_a_truncated_file_is_refused(tmp_path, suffix):
         read_photo(path)
 
 
-@pytest.mark.parametrize("side", [12_000, 60_000])
+@pytest.mark.parametrize("side", [7_200, 10_900, 60_000])
 def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
     data = bytearray(save(card(), tmp_path / "a.png").read_bytes())
     data[16:24] = struct.pack(">II", side, side)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     (tmp_path / "a.png").write_bytes(data)
-    with pytest.raises(PhotoError, match="limit of 120 megapixels"):
+    with pytest.raises(PhotoError, match=r"limit of \d+ megapixels"):
         read_photo(tmp_path / "a.png")
 
 
@@ -154,7 +154,7 @@ def test_other_unusable_paths_name_their_cause(tmp_path):
         "empty": "is empty",
         "page": "not a JPEG",
         "pipe": "not a file",
-        "film": "limit of 400 MB",
+        "film": "limit of 200 MB",
         "missing": "No such file",
     }
     for name, cause in causes.items():
@@ -175,8 +175,25 @@ def test_a_damaged_header_gives_a_picture_or_a_refusal(tmp_path_factory, suffix,
 
 
 def test_a_folder_lists_its_photos_in_order_without_strays(tmp_path):
-    photos = ["2.JPG", "10.Jpeg", "a.HEIC", "b.tiff"]
+    photos = ["2.JPG", "10.Jpeg", "a.HEIC", "b.tiff", "c.avif"]
     for name in [*photos, "._2.JPG", ".DS_Store", "Thumbs.db", "desktop.ini", "a.AAE", "a.MOV"]:
         (tmp_path / name).touch()
     (tmp_path / "album.jpg").mkdir()
     assert [path.name for path in list_photos(tmp_path)] == photos
+
+
+@pytest.mark.parametrize(
+    ("start", "cause"),
+    [
+        (b"%PDF-1.7", "a PDF"),
+        (b"\0\0\0\x14ftypqt  ", "a video"),
+        (b"\0\0\0\x18ftypmp42", "a video"),
+        (b"RIFF\n\0\0\0AVI LIST", "a video"),
+        (b"\x1aE\xdf\xa3", "a video"),
+        (b"PK\x03\x04", "a zip file"),
+    ],
+)
+def test_what_is_no_photo_is_called_what_it_is(tmp_path, start, cause):
+    (tmp_path / "file").write_bytes(start + bytes(200))
+    with pytest.raises(PhotoError, match=cause):
+        read_photo(tmp_path / "file")

@@ -206,3 +206,21 @@ def test_a_covered_face_is_enrolled_with_a_note(enroll, tmp_path):
     picture[72:] = 40
     assert "seems covered" in enroll("Ann", written(tmp_path / "scarf.png", picture))
     assert "covered" not in enroll("Bob", BOB[0])
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_scan_on_its_side_or_head_gives_the_same_face(enroll, tmp_path, quarters):
+    enroll("Ann", written(tmp_path / "scan.png", np.rot90(with_head(WALL, ANN), quarters)))
+    assert "already enrolled as 'Ann'" in enroll("Anna", ANN[0], status=1)
+
+
+def test_groups_and_a_last_day_are_given_with_the_face_or_not_at_all(enroll, store):
+    kiosk("group", "a", "mon 9-17")
+    kiosk("group", "b", "tue 9-17")
+    assert "no group 'c'" in enroll("Ann", ANN[0], "--group", "c", status=1)
+    assert "has passed" in enroll("Ann", ANN[0], "--until", "2020-01-01", status=1)
+    assert not store.people()
+    enroll("Ann", ANN[0], "--group", "a", "--group", "B", "--until", "2999-01-31")
+    enroll("Ann", ANN[1], "--add")
+    terms = store.require("Ann").terms
+    assert (terms.groups, str(terms.valid_until)) == (("a", "b"), "2999-01-31")

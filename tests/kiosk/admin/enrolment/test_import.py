@@ -1,15 +1,17 @@
 import json
 import os
+import shutil
 import unicodedata
 
 import cv2
 import pytest
 
 from gallery.store import Store
+from gallery.store.records import Consent, NewPerson
 from kiosk.admin.enrolment import importing
 from kiosk.cli.demo import sample_people
 from tests.kiosk.admin.enrolment.staging import ANN, BOB, CY, WALL, folder_of
-from tests.support import kiosk
+from tests.support import kiosk, listed_people
 
 
 @pytest.fixture
@@ -88,7 +90,7 @@ def test_two_spellings_of_a_name_do_not_overwrite_each_other(store, tmp_path):
     folder_of(tmp_path / unicodedata.normalize("NFD", "Zoë"), BOB[:2])
     result = kiosk("import", tmp_path, "--consent", "Signed", "--replace", status=1)
     assert "has that name too" in result.stderr
-    assert result.stdout == "Enrolled 1 person. Refused 1.\n"
+    assert result.stdout.endswith("Enrolled 1 person. Refused 1.\n")
 
 
 def test_a_folder_of_bare_photos_gets_advice(tmp_path):
@@ -121,3 +123,104 @@ def test_sketches_are_imported_by_their_eyes(run_import, store, tmp_path, shared
         folder_of(tmp_path / folder.name, [folder / "sketch.jpg"])
     run_import("--eyes", "75,125,125,125")
     assert list(shot_counts(store).values()) == [1] * len(list(tmp_path.iterdir()))
+
+
+def lay_out(root, files):
+    for name, photo in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(photo, root / name)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{}/1.pgm", "{}.pgm", "{}/photos/2024/1.pgm", "{} Lee_0001.pgm", "{0}/{0}.pgm"]
+)
+def test_one_level_too_high_merges_nobody_and_names_the_folder(
+    run_import, store, tmp_path, pattern
+):
+    people = {"Ann": ANN[0], "Bob": BOB[0], "Cy": CY[0]}
+    lay_out(tmp_path / "staff", {pattern.format(name): photo for name, photo in people.items()})
+    assert f"`kiosk import {tmp_path / 'staff'}`" in run_import(status=1)["staff"]["reason"]
+    assert store.people() == []
+    kiosk("import", tmp_path / "staff", "--consent", "Signed")
+    assert [name.split()[0] for name in shot_counts(store)] == list(people)
+
+
+def test_photos_filed_apart_are_joined_only_on_proof(run_import, store, tmp_path, monkeypatch):
+    monkeypatch.setattr(importing, "one_person", lambda samples, in_bulk: (samples, []))
+    files = {
+        **{"Ann/Office/1.pgm": ANN[0], "Ann/Office/2.pgm": ANN[1], "Ann/Party/1.pgm": ANN[2]},
+        **{"Bob/1.pgm": BOB[0], "Bob/wife.pgm": CY[0]},
+        **{"gym/1041/a.pgm": CY[0], "gym/1042/a.pgm": BOB[1]},
+    }
+    lay_out(tmp_path, files)
+    rows = run_import(status=1)
+    assert shot_counts(store) == {"Ann": 3, "Bob": 1}
+    assert rows["Bob"]["notes"][0].startswith("skipped wife.pgm")
+    assert "several people: 1041, 1042" in rows["gym"]["reason"]
+
+
+def test_loose_photos_are_enrolled_under_their_names(store, tmp_path):
+    files = {"Ann Lee.pgm": ANN[0], "Ann Lee (2).pgm": ANN[2], "Bob Ray.PGM": BOB[0]}
+    lay_out(tmp_path, files | {"Bob Ray 2.pgm": CY[0], "IMG_0412.pgm": CY[1]})
+    result = kiosk("import", tmp_path, "--consent", "Signed")
+    assert result.stdout.splitlines() == [
+        "Ann Lee: enrolled, with 2 shots",
+        "Bob Ray: enrolled, with 1 shot",
+        "Enrolled 2 people.",
+    ]
+    assert "skipped Bob Ray 2.pgm" in result.stderr
+    assert "IMG_0412.pgm: named after nobody" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["#recycle", "@Recycle", "#snapshot", "$Recycle.Bin", "RECYCLER"])
+def test_a_bin_is_nobody(run_import, tmp_path, name):
+    lay_out(tmp_path, {"Ann/1.pgm": ANN[0], f"{name}/Left/1.pgm": BOB[0]})
+    assert list(run_import()) == ["Ann"]
+
+
+def test_a_picture_that_cannot_be_read_is_not_dropped_silently(run_import, tmp_path):
+    (folder_of(tmp_path / "Ann", ANN[:1]) / "scan.pdf").write_bytes(b"%PDF-1.4")
+    assert run_import()["Ann"]["notes"][0].startswith("skipped scan.pdf: a PDF")
+
+
+def test_a_bottomless_folder_is_refused(run_import, tmp_path):
+    tmp_path.joinpath("Ann", *"d" * 40).mkdir(parents=True)
+    assert "more than 16 deep" in run_import(status=1)["Ann"]["reason"]
+
+
+def test_a_dry_run_says_what_the_import_will_and_stores_nothing(run_import, store, tmp_path):
+    lay_out(tmp_path, {"Ann/1.pgm": ANN[0], "Anna/1.pgm": ANN[0], "Bob/1.pgm": BOB[0]})
+    revision = store.revision()
+    foreseen = run_import("--dry-run", status=1)
+    assert "Would enrol 2 people." in kiosk("import", tmp_path, "--dry-run", status=1).stdout
+    assert (store.revision(), kiosk("log", "--json").stdout) == (revision, "")
+    assert foreseen == run_import(status=1)
+
+
+def test_nobody_erased_comes_back_unasked(run_import, enroll, store, tmp_path):
+    lay_out(tmp_path, {"Kim/1.pgm": ANN[0], "Bob/1.pgm": BOB[0]})
+    run_import()
+    kiosk("remove", "Kim", "--yes")
+    kiosk("remove", "Bob", "--face-only", "--yes")
+    rows = run_import("--add", status=1)
+    assert all("erased" in row["reason"] for row in rows.values())
+    assert shot_counts(store) == {"Bob": 0}
+    enroll("Kim", ANN[0])
+    assert run_import()["Kim"]["status"] == "unchanged"
+
+
+def test_people_from_the_member_list_gain_faces_and_others_keep_to_their_pins(
+    run_import, store, tmp_path
+):
+    store.enrol_many([NewPerson("Ann Lee", "7"), NewPerson("Bob")], Consent("Signed", "owner"))
+    lay_out(tmp_path, {"Ann_Lee.pgm": ANN[0], "Bob.pgm": BOB[0]})
+    run_import()
+    assert shot_counts(store) == {"Ann Lee": 1, "Bob": 0}
+
+
+def test_everyone_imported_can_be_given_groups_and_a_last_day(run_import, tmp_path):
+    kiosk("group", "Guests", "daily 9-17")
+    folder_of(tmp_path / "Ann", ANN[:1])
+    run_import("--group", "guests", "--until", "2999-01-31")
+    ann = listed_people()["Ann"]
+    assert (ann["groups"], ann["valid_until"]) == (["Guests"], "2999-01-31")

@@ -204,3 +204,78 @@ def test_an_exported_name_never_becomes_a_path(store, tmp_path, monkeypatch):
     person = store.enrol("../evil", CONSENT)
     kiosk("export", "../evil")
     assert [path.name for path in tmp_path.iterdir()] == [f"kiosk-export-{person.id}.zip"]
+
+
+@pytest.mark.parametrize(
+    "typed", [("--group", "a", "--group", "Gym/Pool"), ("--group", "gym/pool, A")]
+)
+def test_every_group_given_counts(store, typed):
+    kiosk("group", "a", "mon 9-17")
+    kiosk("group", "Gym/Pool", "mon 7-9 tue 9-17")
+    shown = kiosk("access", "Ada Lee", *typed).stdout
+    assert store.require("Ada Lee").terms.groups == ("a", "Gym/Pool")
+    assert "mon 07:00-09:00,09:00-17:00; tue 09:00-17:00 (groups a, Gym/Pool)" in shown
+    assert "no group 'none'" in error_of("access", "Ada Lee", *typed, "--group", "none")
+    error_of("access", "Ada Lee", "--group", "")
+
+
+def test_doors_are_checked_and_can_be_lifted(store):
+    assert "no door 'pool'" in error_of("access", "Ada Lee", "--door", "pool")
+    kiosk("access", "Ada Lee", "--door", "MAIN")
+    assert listed_people()["Ada Lee"]["doors"] == ["main"]
+    kiosk("access", "Ada Lee", "--door", "all")
+    assert listed_people()["Ada Lee"]["doors"] == []
+
+
+def test_a_holiday_says_whom_it_shuts_out(store):
+    kiosk("group", "staff", "daily 00:00-24:00")
+    kiosk("group", "keyholders", "24/7")
+    kiosk("access", "Ada Lee", "--group", "staff")
+    kiosk("access", "Bo Chan", "--group", "staff", "--group", "keyholders")
+    assert "shut out staff, and so Ada Lee. " in kiosk("holiday", "2030-12-25").stderr
+    assert "shut on holidays" in kiosk("group", "staff", "daily 00:00-24:00").stderr
+    assert kiosk("group", "staff", "24/7").output == "staff: 24/7\n"
+
+
+def test_a_suspension_keeps_its_reason_out_of_the_log(store):
+    kiosk("suspend", "Ada Lee", "--reason", "Unpaid fees")
+    assert "Reason     Unpaid fees" in kiosk("access", "Ada Lee").stdout
+    assert "Unpaid" not in kiosk("log", "--json").stdout
+    kiosk("resume", "Ada Lee")
+    assert listed_people()["Ada Lee"]["suspension_reason"] is None
+
+
+def test_learnt_shots_are_shown_apart(store):
+    ada = store.require("Ada Lee")
+    store.learn(ada.id, store.packed_shot(store.shots_of(ada.id)[0]))
+    assert listed_people()["Ada Lee"]["learnt_shots"] == 1
+    for command in (["list"], ["access", "Ada Lee"]):
+        assert f"{ada.shots} (+1 learnt)" in kiosk(*command).stdout
+
+
+@pytest.mark.parametrize("again", ["0014317578", "14317578", "218,30730"])
+def test_a_card_is_one_card_however_it_is_written(store, again):
+    kiosk("card", "Ada Lee", stdin="0014317578")
+    assert "belongs to Ada Lee" in error_of("card", "Bo Chan", stdin=again)
+    assert "has that card already" in kiosk("card", "Ada Lee", stdin=again).stdout
+    assert [person.cards for person in store.people()] == [1, 0]
+
+
+def test_a_card_stored_without_its_zeros_by_format_1_is_still_theirs(store):
+    store.credentials.add(store.require("Ada Lee").id, "card", store.credentials.digest("14317578"))
+    store.database.run("UPDATE credentials SET format = 1")
+    assert "belongs to Ada Lee" in error_of("card", "Bo Chan", stdin="0014317578")
+
+
+def test_replacing_cards_by_one_of_them_keeps_that_one(store):
+    for number in ("0000000001", "0000000002"):
+        kiosk("card", "Ada Lee", stdin=number)
+    assert "1 card." in kiosk("card", "Ada Lee", "--replace", stdin="0000000002").stdout
+    assert holder_of(store, "0000000002") == ("Ada Lee", "card")
+
+
+def test_a_combined_reader_has_one_lockout(site, tmp_path):
+    (tmp_path / "s.yaml").write_text("keypad: {pin_device: /dev/a, card_device: /dev/a}")
+    attempts_path(site.state_dir, "pin").touch()
+    kiosk("card", "--lift-lockout", "--config", tmp_path / "s.yaml")
+    assert not attempts_path(site.state_dir, "pin").exists()
