@@ -255,6 +255,7 @@ def test_learnt_shots_are_shown_apart(store):
 
 @pytest.mark.parametrize("again", ["0014317578", "14317578", "218,30730"])
 def test_a_card_is_one_card_however_it_is_written(store, again):
+    assert "6 to 64 digits" in error_of("card", "Ada Lee", stdin="123")
     kiosk("card", "Ada Lee", stdin="0014317578")
     assert "belongs to Ada Lee" in error_of("card", "Bo Chan", stdin=again)
     assert "has that card already" in kiosk("card", "Ada Lee", stdin=again).stdout
