@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from benchmarks.refiner.teacher import lfw_pictures
-from kiosk.admin.enrolment.importing import person_folders, photos_within
+from kiosk.admin.enrolment.folders import person_folders, photos_within
 from kiosk.faces.finding.face import Face
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.finding.geometry import Image

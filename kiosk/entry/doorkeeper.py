@@ -211,7 +211,9 @@ class Doorkeeper:
         return person.terms.entry or self._site.settings.access.entry
 
     def _refusal(self, person: Person) -> Reason | None:
-        return refusal(person, self._store().calendar(), self._clock.now())
+        calendar, door = self._store().calendar(), self._site.settings.door.name
+        now, earliest = self._clock.now(), self._clock.earliest()
+        return refusal(person, calendar, now, door=door, earliest=earliest)
 
     def _save_counts(self, now_s: float) -> None:
         self._throttle.tick(now_s, self._is_enrolled)

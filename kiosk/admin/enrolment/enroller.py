@@ -31,6 +31,7 @@ class Enroller:
     def __init__(self, store: Store, *, by_eyes: bool = False) -> None:
         self._surcharge = _BY_EYES_SURCHARGE if by_eyes else 0.0
         self._store = store
+        self._rehearsed: dict[str, str] = {}  # names by ID
         self._templates = Templates()
         self._templates.sync(store)
         self._recogniser = Recogniser(self._templates, _SHORTLIST_SHOTS)
@@ -39,15 +40,35 @@ class Enroller:
         """Store the samples as the request asks, or raise `Refused` and store nothing."""
         with self._store.transaction():
             person = request.target(self._store)
-            kept = self.shots_kept(request, person)
-            stored = {sample.packed for sample in kept}
-            samples = [sample for sample in samples if sample.packed not in stored]
-            if not samples:
-                raise NothingNew(f"{request.name!r} has these very shots already.")
-            self.check(request, person, samples, kept)
+            kept, samples = self._checked(request, person, samples)
             person = save(self._store, request, person, samples)
         self._templates.put_member(person.id, as_member([*kept, *samples]))
         return person
+
+    def rehearse(
+        self, request: Enrolment, person: Person | None, samples: Sequence[NewShot]
+    ) -> int:
+        """Check as `enrol` does, and know the face in later checks, but store nothing.
+
+        Returns how many shots they would have.
+        """
+        kept, samples = self._checked(request, person, samples)
+        person_id = person.id if person else f"new {request.name}"
+        self._rehearsed[person_id] = request.name
+        self._templates.put_member(person_id, as_member([*kept, *samples]))
+        return len(kept) + len(samples)
+
+    def _checked(
+        self, request: Enrolment, person: Person | None, samples: Sequence[NewShot]
+    ) -> tuple[list[NewShot], list[NewShot]]:
+        """The shots that stay, and those of the samples that are new."""
+        kept = self.shots_kept(request, person)
+        stored = {sample.packed for sample in kept}
+        new = [sample for sample in samples if sample.packed not in stored]
+        if not new:
+            raise NothingNew(f"{request.name!r} has these very shots already.")
+        self.check(request, person, new, kept)
+        return kept, new
 
     def shots_kept(self, request: Enrolment, person: Person | None) -> list[NewShot]:
         """Those of the person's shots that the request leaves in place."""
@@ -66,11 +87,11 @@ class Enroller:
         _check_addition(request, kept, samples)
         if not request.twin and (other := self._known_as(samples, person)):
             raise Refused(
-                f"This face is already enrolled as {other.name!r}. "
+                f"This face is already enrolled as {other!r}. "
                 "If this is a twin or a look-alike, add --twin."
             )
 
-    def _known_as(self, samples: Sequence[NewShot], person: Person | None) -> Person | None:
+    def _known_as(self, samples: Sequence[NewShot], person: Person | None) -> str | None:
         """Whom else the door would take these samples for."""
         evidence = Evidence(self._recogniser)
         for sample in spread(samples, _LOOKS):
@@ -80,8 +101,12 @@ class Enroller:
             matches = [candidate.person_id for candidate in match.candidates[:2]]
         else:
             matches = [match.person_id] if match.person_id else []
-        others = (self._store.person(each) for each in matches if not person or each != person.id)
+        others = (self._name_of(each) for each in matches if not person or each != person.id)
         return next(filter(None, others), None)
+
+    def _name_of(self, person_id: str) -> str | None:
+        person = self._store.person(person_id)
+        return person.name if person else self._rehearsed.get(person_id)
 
 
 def save(
@@ -95,24 +120,27 @@ def save(
     """Store the samples, unchecked, as a new person's or as `person`'s."""
     shots = [sample.packed for sample in samples]
     templates = [sample.template_bytes for sample in samples]
-    if person is None:
-        return store.enrol(
-            request.name,
-            request.consent,
-            shots,
-            templates=templates,
-            key=TEMPLATE_KEY,
-            pending=pending,
-        )
-    return store.add_shots(
-        person.id,
-        request.consent,
-        shots,
-        templates=templates,
-        key=TEMPLATE_KEY,
-        pending=pending,
-        replace=request.mode == "replace",
-    )
+    with store.transaction():
+        if person is None:
+            person = store.enrol(
+                request.name,
+                request.consent,
+                shots,
+                templates=templates,
+                key=TEMPLATE_KEY,
+                pending=pending,
+            )
+        else:
+            person = store.add_shots(
+                person.id,
+                request.consent,
+                shots,
+                templates=templates,
+                key=TEMPLATE_KEY,
+                pending=pending,
+                replace=request.mode == "replace",
+            )
+        return request.grant(store, person)
 
 
 def _check_addition(

@@ -61,7 +61,15 @@ def review_of(site: Site, name: str) -> Review:
         return Review.of(store, name)
 
 
-def approve(site: Site, name: str, seen_code: str, *, replace: bool, **overrides: bool) -> Person:
+def approve(
+    site: Site,
+    name: str,
+    seen_code: str,
+    *,
+    replace: bool,
+    twin: bool = False,
+    same_person: bool = False,
+) -> Person:
     """Make the shots count, if they are those seen and pass every enrolment's checks."""
     with Store(site.gallery_path) as store:
         enroller = Enroller(store)
@@ -70,7 +78,9 @@ def approve(site: Site, name: str, seen_code: str, *, replace: bool, **overrides
             if review.code != seen_code.strip().lower():
                 raise Refused("These are not the shots that you saw. Look at them again.")
             person, consent = review.person, store.consents(review.person.id)[-1]
-            request = Enrolment(person.name, consent, "replace" if replace else "add", **overrides)
+            request = Enrolment(
+                person.name, consent, "replace" if replace else "add", twin, same_person
+            )
             kept = enroller.shots_kept(request, person)
             enroller.check(request, person, numbered(review.shots), kept)
             store.approve(person.id, replace=replace)

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gallery.templates.members import Templates
-from kiosk.admin.enrolment.new_shot import NewShot, as_member
+from kiosk.admin.enrolment.new_shot import NewShot, as_member, spread
 from kiosk.admin.enrolment.request import Refused
+from kiosk.faces.recognition.evidence import CHECKPOINTS, Evidence
 from kiosk.faces.recognition.recogniser import Recogniser
 
 # Likenesses, on the scale of the door's score. Measure them again if the matchers change.
@@ -76,6 +77,16 @@ def resembles(known: Sequence[NewShot], samples: Sequence[NewShot]) -> bool:
     """Whether samples of one person could show the person in the `known` ones."""
     logs = _log_likenesses([*known, *samples])
     return math.exp(logs[: len(known), len(known) :].mean()) >= _OTHER_MEMBER_BELOW
+
+
+def door_would_match(known: Sequence[NewShot], samples: Sequence[NewShot]) -> bool:
+    """Proof, not just no objection: with only `known` enrolled, the samples would get in."""
+    templates = Templates()
+    templates.put_member("known", as_member(known))
+    evidence = Evidence(Recogniser(templates))
+    for sample in spread(samples, CHECKPOINTS[0]):
+        evidence.add(sample.template)
+    return evidence.match(final=True).person_id is not None
 
 
 def _cluster(logs: Matrix) -> list[list[int]]:

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from gallery.templates.describing import Template, describe
 from gallery.templates.shot import Shot, pack_shot
-from kiosk.admin.enrolment.importing import person_folders, photos_within
+from kiosk.admin.enrolment.folders import person_folders, photos_within
 from kiosk.admin.enrolment.new_shot import NewShot
 from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason

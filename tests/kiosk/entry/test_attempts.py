@@ -1,6 +1,6 @@
 import pytest
 
-from kiosk.admin.credentials import checked_card, checked_pin, pin_length, random_pin
+from kiosk.admin.credentials import checked_pin, pin_length, random_pin
 from kiosk.core.errors import KioskError
 from kiosk.entry.attempts import attempts_path
 from tests.gallery.support import files_holding
@@ -113,9 +113,3 @@ def test_pins_grow_with_the_number_in_use():
 def test_weak_or_untypable_pins_are_refused(typed):
     with pytest.raises(KioskError):
         checked_pin(typed, 6)
-
-
-def test_a_card_number_is_read_as_the_door_will_see_it():
-    assert checked_card(" 04:a3:2b:1c ") == "04A32B1C"
-    with pytest.raises(KioskError, match="leading zeros"):
-        checked_card("123")

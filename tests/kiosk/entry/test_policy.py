@@ -52,7 +52,7 @@ def test_a_false_jump_forward_expires_nobody_for_good(door):
     door.wait(1)
     door.system.wall += 1000 * DAY_S
     door.wait(700)
-    assert door.face() == (False, "clock_untrusted")
+    assert door.face() == (True, "matched")  # their dates hold for the week after the trusted time
     door.system.wall -= 1000 * DAY_S
     door.restart()
     assert door.face() == (True, "matched")

@@ -82,7 +82,7 @@ def test_pins_and_cards_open_the_real_door_and_reach_no_log(bench):
     bench.expect_pulse(lambda: key_in(bench, PIN))
     site = open_site()
     site.socket_path.symlink_to(bench.remote.socket_path)
-    assert give_card_at_door(site, "Cy", None, lambda: key_in(bench, CARD)).cards == 1
+    assert give_card_at_door(site, "Cy", None, lambda: key_in(bench, CARD))[0].cards == 1
     bench.expect_pulse(lambda: key_in(bench, CARD))
     kiosk("card", "Cy", "--revoke")
     key_in(bench, CARD)
