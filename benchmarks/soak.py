@@ -26,9 +26,8 @@ from kiosk.admin.door import request
 from kiosk.core.settings import CameraSettings, Settings
 from kiosk.core.site import Site
 from kiosk.daemon.service import replay
-from kiosk.hardware.cameras import live, picamera
+from kiosk.hardware.cameras import live
 from kiosk.hardware.cameras.camera import Frame, Image
-from kiosk.hardware.cameras.opening import open_live_camera
 from kiosk.log.event_log import EventLog
 from tests.kiosk.rig import picamera2
 from tests.kiosk.rig.films import MEMBER, shoot
@@ -96,18 +95,23 @@ def soak_daemon(site: Site, films: Path, visits: int) -> list[Sample]:
 
 
 def soak_camera(films: Path) -> list[Sample]:
-    sys.modules["picamera2"], picamera2.SCENE = picamera2, films / "scene"
-    picamera.READ_TIMEOUT_S = picamera.FIRST_READ_TIMEOUT_S = live.RETRY_S = 0.01
+    sys.path.insert(0, str(picamera2.install(films)))
+    live.RESTART_S = 0.01
     samples = []
-    picamera2.SCENE.write_text(picamera2.MISSING)
-    with open_live_camera(CameraSettings(source="picamera", fps=60)) as camera:
+
+    def show(scene: str) -> None:
+        (films / "draft").write_text(scene)
+        (films / "draft").replace(films / "scene")
+
+    show(picamera2.MISSING)
+    with live.LiveCamera(CameraSettings(source="picamera", fps=60)) as camera:
         for loss in range(1, CAMERA_LOSSES + 1):
             until(lambda: camera.fault)
-            picamera2.SCENE.write_text(str(films / "empty.npy"))
+            show(str(films / "empty.npy"))
             until(lambda: not camera.fault)
             if loss % (CAMERA_LOSSES // 5) == 0:
                 samples.append(sample(f"camera lost {loss} times"))
-            picamera2.SCENE.write_text(picamera2.UNPLUGGED)
+            show(picamera2.UNPLUGGED if loss % 2 else picamera2.CRASH)
     return samples
 
 

@@ -9,13 +9,14 @@ from typing import Any
 import msgspec
 
 from kiosk.admin.audit import record_change
-from kiosk.core.control import Message, Status, encode, socket_address
+from kiosk.core.control import Message, Status, View, encode, socket_address
 from kiosk.core.errors import KioskError
 from kiosk.core.site import Site
 from kiosk.entry.lockdown import Lockdown
 from kiosk.log.event import Kind
 
 SILENCE_LIMIT_S = 20.0
+LOCKDOWN_LIMIT_S = 3.0
 
 
 class DaemonNotRunning(KioskError):
@@ -26,8 +27,21 @@ class DaemonNotRunning(KioskError):
         )
 
 
+class DaemonSilent(KioskError):
+    """It hangs, or died while it was being asked."""
+
+
+_NOT_ANSWERING = "The kiosk is not answering. Try `sudo systemctl restart stringface-kiosk`."
+_STOPPED = "The kiosk stopped before it answered."
+
+
 def status(site: Site) -> Status:
     return msgspec.convert(request(site, "status"), Status)
+
+
+def view(site: Site) -> View:
+    """Raises `KioskError` with the cause if the camera gives no pictures."""
+    return msgspec.convert(request(site, "view"), View)
 
 
 def unlock(site: Site, *, force: bool = False) -> tuple[float, bool]:
@@ -37,24 +51,37 @@ def unlock(site: Site, *, force: bool = False) -> tuple[float, bool]:
 
 
 def set_lockdown(site: Site, active: bool) -> bool:
-    """False if the kiosk is not running, so that it is only saved for the next start."""
+    """False if the kiosk is stopped or hangs. It is then saved, and the kiosk obeys what is saved
+    before it admits anybody."""
     try:
-        request(site, "lockdown", active=active)
-    except DaemonNotRunning:
-        lockdown = Lockdown(site.state_dir)
-        if lockdown.active != active:
-            lockdown.set(active)
-            record_change(site, Kind.LOCKDOWN if active else Kind.LOCKDOWN_LIFTED)
+        _first(_ask(site, "lockdown", {"active": active}, LOCKDOWN_LIMIT_S))
+    except (DaemonNotRunning, DaemonSilent):
+        _save_lockdown(site, active)
         return False
+    except KeyboardInterrupt:
+        if active:
+            _save_lockdown(site, active)
+        raise
     return True
+
+
+def _save_lockdown(site: Site, active: bool) -> None:
+    lockdown = Lockdown(site.state_dir)
+    if lockdown.active != active:
+        lockdown.set(active)
+        record_change(site, Kind.LOCKDOWN if active else Kind.LOCKDOWN_LIFTED)
 
 
 def request(site: Site, command: str, **args: Any) -> Message:
     """The daemon's one answer to a command."""
-    with closing(stream(site, command, **args)) as messages:
+    return _first(stream(site, command, **args))
+
+
+def _first(messages: Generator[Message, None, None]) -> Message:
+    with closing(messages):
         for message in messages:
             return message
-    raise KioskError("The kiosk stopped before it answered.")
+    raise DaemonSilent(_STOPPED)
 
 
 def stream(site: Site, command: str, **args: Any) -> Generator[Message, None, None]:
@@ -62,19 +89,26 @@ def stream(site: Site, command: str, **args: Any) -> Generator[Message, None, No
 
     `DaemonNotRunning` is raised by this call, not by the first message.
     """
-    connection = _connect(site)
+    return _ask(site, command, args, SILENCE_LIMIT_S)
+
+
+def _ask(site: Site, command: str, args: Message, limit_s: float) -> Generator[Message, None, None]:
+    connection = _connect(site, limit_s)
     return _exchange(connection, {"command": command, "operator": site.operator, "args": args})
 
 
-def _connect(site: Site) -> socket.socket:
+def _connect(site: Site, limit_s: float) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
-    connection.settimeout(SILENCE_LIMIT_S)
+    connection.settimeout(limit_s)
     try:
         with socket_address(site.socket_path) as address:
             connection.connect(address)
     except (FileNotFoundError, ConnectionRefusedError) as error:
         connection.close()
         raise DaemonNotRunning from error
+    except BlockingIOError as error:  # its queue of callers is full
+        connection.close()
+        raise DaemonSilent(_NOT_ANSWERING) from error
     except PermissionError as error:
         connection.close()
         raise KioskError("Only administrators may control the door. Use sudo.") from error
@@ -93,8 +127,6 @@ def _exchange(connection: socket.socket, question: Message) -> Generator[Message
                     raise KioskError(message["error"])
                 yield message
         except TimeoutError as error:
-            raise KioskError(
-                "The kiosk is not answering. Try `sudo systemctl restart stringface-kiosk`."
-            ) from error
+            raise DaemonSilent(_NOT_ANSWERING) from error
         except ConnectionError as error:
-            raise KioskError("The kiosk stopped before it answered.") from error
+            raise DaemonSilent(_STOPPED) from error

@@ -14,8 +14,13 @@ from msgspec.structs import FieldInfo
 
 from kiosk.core.errors import KioskError
 from kiosk.core.settings import Settings
+from kiosk.core.site import expand_home
 
 MAX_BYTES = 100_000
+
+_GROUPED = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
+# Their values are, or may hold, passwords.
+_NEVER_SHOWN = re.compile(r"(camera(\.source)?|link(\.password|\.broker)?|alerts)\Z")
 
 
 class _Loader(yaml.SafeLoader):
@@ -25,7 +30,7 @@ class _Loader(yaml.SafeLoader):
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                problem = f"`{key.value}` is set twice; keep one"
+                problem = f"`{str(key.value).partition(':')[0]}` is set twice; keep one"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
         return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
@@ -33,12 +38,19 @@ class _Loader(yaml.SafeLoader):
     def construct_decimal(self, node: yaml.ScalarNode) -> int | str:
         return int(node.value) if re.fullmatch(r"[-+]?\d{1,18}", node.value) else str(node.value)
 
+    def construct_fraction(self, node: yaml.ScalarNode) -> float | str:
+        doubtful = ":" in node.value or _GROUPED.fullmatch(node.value)
+        return str(node.value) if doubtful else self.construct_yaml_float(node)
+
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_decimal)
+_Loader.add_constructor("tag:yaml.org,2002:float", _Loader.construct_fraction)
 
 
 def read_settings(path: Path) -> Settings:
-    document = _parse(path)
+    document = _as_meant(_parse(path), Settings)
+    if mistake := next(_doubtful_numbers(document), None):
+        raise KioskError(f"{path}: {mistake}")
     try:
         settings = msgspec.convert(document, Settings, strict=False)
     except msgspec.ValidationError as error:
@@ -47,7 +59,7 @@ def read_settings(path: Path) -> Settings:
     if settings.detector_model is None:
         return settings
     # The service runs in /, so a relative name can only sensibly mean "beside this file".
-    model = Path(settings.detector_model).expanduser()
+    model = expand_home(settings.detector_model)
     if not model.exists():
         model = path.parent / model
     return msgspec.structs.replace(settings, detector_model=str(model.absolute()))
@@ -67,24 +79,46 @@ def _parse(path: Path) -> object:
         raise KioskError(_describe_syntax(path, error)) from error
     except yaml.YAMLError as error:
         raise KioskError(f"{path} is not plain text. Save it as UTF-8.") from error
-    except (ValueError, RecursionError) as error:
-        raise KioskError(f"{path} holds a value that YAML cannot read: {error}") from error
-    return {} if document is None else _without_empty_headings(document)
+    except (ValueError, LookupError, AttributeError, RecursionError) as error:
+        raise KioskError(
+            f"{path} holds a value that YAML cannot read. Put it in quotes."
+        ) from error
+    return {} if document is None else document
 
 
-def _without_empty_headings(document: object) -> object:
-    """A heading whose lines are all commented out has no value, and means the defaults."""
-    if not isinstance(document, dict):
-        return document
-    headings = Settings.__struct_fields__
+def _as_meant(value: object, kind: Any) -> object:
+    """`none` is how the manual writes no value. A heading whose lines are all commented out has
+    no value either, and means the defaults."""
+    if isinstance(value, str) and value.lower() == "none" and type(None) in get_args(kind):
+        return None
+    if not isinstance(value, dict):
+        return value
+    kinds = {name: field.type for name, field in _fields_under(kind) if "." not in name}
     return {
-        key: value for key, value in document.items() if value is not None or key not in headings
+        key: _as_meant(inner, kinds[key]) if key in kinds else inner
+        for key, inner in value.items()
+        if inner is not None or kind is not Settings or key not in kinds
     }
+
+
+def _doubtful_numbers(document: object) -> Iterator[str]:
+    """In much of the world 1.000 is a thousand."""
+    for name, field in _fields_under(Settings):
+        value = document
+        for key in name.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        if isinstance(value, str) and _GROUPED.fullmatch(value) and not _fits("text", field.type):
+            whole = int(value.replace(".", ""))
+            if _fits(whole, field.type):
+                yield f"`{name}` is {value}. Write {float(value):g} or {whole}, as meant."
 
 
 def _describe_syntax(path: Path, error: yaml.MarkedYAMLError) -> str:
     line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
     problem = error.problem or ""
+    if re.search("alias|anchor|tag|escape", f"{error.context} {problem}"):
+        # These would quote the value, which is often a password that starts with * & or !.
+        return f"{path}{line}: put this value in single quotes."
     if "'\\t'" in problem:
         problem = "YAML does not allow tabs; use spaces"
     elif error.context or "not allowed" in problem:
@@ -111,12 +145,15 @@ def _mistakes(document: object, section: str) -> Iterator[str]:
     known, prefix = dict(_fields_under(Settings)), f"{section}." if section else ""
     for key, value in document.items():
         name = prefix + key
-        if name not in known or "." in key:
+        if ":" in key:  # and the rest of it is a value, perhaps a password
+            yield f"`{prefix}{key.partition(':')[0]}:` needs a space after the colon."
+        elif name not in known or "." in key:
             yield _advise_unknown(section, key, list(known))
         elif isinstance(value, dict) and any(_fields_under(known[name].type)):
             yield from _mistakes(value, name)
         elif not _fits(value, known[name].type):
             shown = "empty" if value is None else reprlib.repr(value)
+            shown = "wrong" if value is not None and _NEVER_SHOWN.match(name) else shown
             expected = _expected(inspect.type_info(known[name].type))
             example = _RELAY_EXAMPLE if name == "pins.relay" else expected
             yield f"`{name}` is {shown}, but must be {example}."

@@ -1,10 +1,16 @@
 """Notices the clock jumping, and says whether an event's time can be believed."""
 
 import time
+from contextlib import suppress
+from pathlib import Path
 
+from gallery.errors import GalleryError
+from gallery.store import Store
 from kiosk.core.clock import Standing, TrustedClock
+from kiosk.core.reasons import Reason
 
 JUMP_S = 120.0
+_GALLERY_WAIT_S = 0.1
 
 
 def _offset_s() -> float:
@@ -12,7 +18,10 @@ def _offset_s() -> float:
 
 
 class ClockWatch:
-    def __init__(self, clock: TrustedClock) -> None:
+    def __init__(self, clock: TrustedClock, gallery_path: Path) -> None:
+        self._gallery_path = gallery_path
+        self._gallery_read_at_ns = 0
+        self._time_matters = False
         self._clock = clock
         self._offset_s = _offset_s()
         self.standing = Standing.UNCHECKED
@@ -33,3 +42,16 @@ class ClockWatch:
     def trusted(self) -> bool:
         """Touches no disk, so the door's thread may ask; yet it sees a jump at once."""
         return abs(_offset_s() - self._offset_s) <= JUMP_S and self.standing is Standing.TRUSTED
+
+    @property
+    def problem(self) -> Reason | None:
+        """An unchecked time is a fault only where somebody's access depends on the time."""
+        if self.standing is Standing.TRUSTED or self.jumped:
+            return None
+        with suppress(OSError, GalleryError):  # which is reported as the gallery's own fault
+            changed_ns = self._gallery_path.stat().st_ctime_ns
+            if changed_ns != self._gallery_read_at_ns:
+                with Store(self._gallery_path, _GALLERY_WAIT_S) as store:
+                    self._time_matters = any(one.terms.has_time_limits for one in store.people())
+                self._gallery_read_at_ns = changed_ns
+        return Reason.CLOCK_UNTRUSTED if self._time_matters else None

@@ -1,6 +1,7 @@
 """The daemon's end of the control socket. Each client gets a thread."""
 
 import logging
+import select
 import socket
 import threading
 from collections.abc import Callable, Generator, Mapping
@@ -16,6 +17,7 @@ from kiosk.core.errors import KioskError
 
 MAX_REQUEST_BYTES = 65_536
 CLIENT_TIMEOUT_S = 10.0
+_CROWDED_WAIT_S = 0.1
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ class ControlServer:
         self._path = path
         self._handlers = handlers
         self._listener = socket.socket(socket.AF_UNIX)
+        self._closed = threading.Event()
 
     def __enter__(self) -> Self:
         try:
@@ -48,6 +51,7 @@ class ControlServer:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._closed.set()
         with suppress(OSError):
             self._path.unlink()
         with closing(self._listener), suppress(OSError):
@@ -62,16 +66,20 @@ class ControlServer:
         self._listener.listen()
 
     def _accept(self) -> None:
-        with suppress(OSError):  # the listener was closed
-            while True:
+        while not self._closed.is_set():
+            try:
                 client, _ = self._listener.accept()
                 threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+            except (OSError, RuntimeError):  # closed, or out of descriptors or threads for now
+                self._closed.wait(_CROWDED_WAIT_S)
 
     def _serve(self, client: socket.socket) -> None:
         client.settimeout(CLIENT_TIMEOUT_S)
         with client, suppress(ConnectionError, TimeoutError):
             with client.makefile("rb") as lines:
                 line = lines.readline(MAX_REQUEST_BYTES)
+            if _has_hung_up(client):
+                return
             with closing(self._answers(line)) as answers:
                 for message in answers:
                     client.sendall(encode(message))
@@ -96,3 +104,10 @@ class ControlServer:
                 "`sudo systemctl restart stringface-kiosk`."
             ) from error
         return handler(request)
+
+
+def _has_hung_up(client: socket.socket) -> bool:
+    """What was asked while the daemon hung, an unlock above all, must not be done long after."""
+    poller = select.poll()
+    poller.register(client, select.POLLHUP)
+    return bool(poller.poll(0))

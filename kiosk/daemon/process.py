@@ -1,8 +1,10 @@
 """The daemon as a process: one to a state folder, stopped by signals, and watched by systemd."""
 
+import ctypes
 import fcntl
 import logging
 import os
+import re
 import signal
 import socket
 import time
@@ -11,6 +13,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from kiosk.core.errors import KioskError
+
+_ARG_START_FIELD = 48 - 3  # of proc_pid_stat(5), counting from the one after the name
 
 
 @contextmanager
@@ -28,6 +32,15 @@ def claim_state_folder(state_dir: Path) -> Iterator[None]:
         yield
     finally:
         os.close(folder_fd)
+
+
+def hide_addresses_in_arguments() -> None:
+    """Anyone on the machine can list a process's arguments, and an address may hold a password."""
+    listed = Path("/proc/self/cmdline").read_bytes()
+    hidden = re.sub(rb"(?<=://)[^\0]+", lambda address: b"*" * len(address[0]), listed)
+    after_name = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
+    if start := int(after_name[_ARG_START_FIELD]):
+        ctypes.memmove(start, hidden, len(hidden))
 
 
 _SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from kiosk.core.errors import KioskError
 from kiosk.core.site import Site, hand_over
 from kiosk.core.text import counted
 from kiosk.daemon.control import ControlServer
@@ -15,7 +14,7 @@ from kiosk.daemon.parts import Parts, start_parts
 from kiosk.daemon.process import Notifier, claim_state_folder
 from kiosk.daemon.requests import Requests
 from kiosk.hardware.cameras.camera import Frame
-from kiosk.hardware.cameras.opening import open_live_camera
+from kiosk.hardware.cameras.live import LiveCamera
 from kiosk.log.event import Event, Kind
 
 FRAME_WAIT_S = 0.2
@@ -27,15 +26,14 @@ def watch_camera(site: Site) -> None:
     """Returns only by an exception, such as the one that a signal raises."""
     with (
         claim_state_folder(site.state_dir),
-        open_live_camera(site.settings.camera) as camera,
+        LiveCamera(site.settings.camera) as camera,
         _running(site, lambda: camera.name, replayed=False) as loop,
     ):
-        while not camera.wedged:
+        while True:
             frame = camera.read(FRAME_WAIT_S)
             now_s = time.monotonic()
             loop.note_camera(camera.fault, now_s)
             loop.step(frame, now_s)
-    raise KioskError("The camera's driver is stuck, and only a restart can free it.")
 
 
 def replay(site: Site, frames: Iterable[Frame]) -> None:

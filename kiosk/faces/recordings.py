@@ -10,20 +10,22 @@ import cv2
 
 from kiosk.core.errors import KioskError
 from kiosk.core.settings import CameraSettings
-from kiosk.hardware.cameras.camera import Frame, Image
+from kiosk.core.site import expand_home
+from kiosk.hardware.cameras.camera import Frame, Image, rotated
 from kiosk.hardware.cameras.live import LiveCamera
-from kiosk.hardware.cameras.opening import open_live_camera
+from kiosk.hardware.cameras.opening import is_camera
 
 FOLDER_FPS = 15.0
 _POLL_S = 0.2
 _PLAUSIBLE_FPS = (1.0, 240.0)
 
 
-def replay_frames(path: Path) -> Iterator[Frame]:
-    """Every frame of a video or folder. Raises `KioskError` if there is none."""
+def replay_frames(path: Path, rotate: int = 0) -> Iterator[Frame]:
+    """Every frame of a video or folder, turned clockwise. Raises `KioskError` if there is none."""
     if not path.exists():
         raise KioskError(f"{path} does not exist.")
-    return _folder_frames(path) if path.is_dir() else _video_frames(path)
+    frames = _folder_frames(path) if path.is_dir() else _video_frames(path)
+    return (Frame(rotated(frame.image_bgr, rotate), frame.time_s) for frame in frames)
 
 
 def _folder_frames(folder: Path) -> Iterator[Frame]:
@@ -62,13 +64,15 @@ def _video_frames(path: Path) -> Iterator[Frame]:
 def recording_path(settings: CameraSettings) -> Path | None:
     """The video or folder that the settings name, or None if they name a camera."""
     source = str(settings.source)
-    if source in ("auto", "picamera", "usb") or source.isdecimal() or source.startswith("/dev/v"):
+    if is_camera(source):
         return None
-    path = Path(source).expanduser()
+    path = expand_home(source)
     if not source or not path.exists():
+        # A mistyped address still holds its password.
+        shown = "that" if ":" in source or "@" in source else f"'{source}'"
         raise KioskError(
-            f"There is no source called '{source}'. Use auto, picamera, usb, a camera's number "
-            "or /dev/video path, a video file or a folder of frames."
+            f"There is no source called {shown}. Use auto, picamera, usb, a camera's number or "
+            "/dev/video path, an rtsp:// address, a video file or a folder of frames."
         )
     return path
 
@@ -77,9 +81,9 @@ def recording_path(settings: CameraSettings) -> Path | None:
 def open_source(settings: CameraSettings) -> Iterator[Iterator[Frame]]:
     """Frames for a command that runs once: a camera's first fault ends them with its error."""
     if recording := recording_path(settings):
-        yield replay_frames(recording)
+        yield replay_frames(recording, settings.rotate)
         return
-    with open_live_camera(settings) as camera:
+    with LiveCamera(settings) as camera:
         yield _until_fault(camera)
 
 

@@ -18,13 +18,15 @@ from kiosk.hardware.door.relock import noted_pins, relock
 
 # As systemctl has it.
 NOT_RUNNING_STATUS = 3
+FAULT_STATUS = 4
 
 
 @click.command()
 @click.option(
     "--source",
     metavar="SOURCE",
-    help="auto, picamera, usb, a camera's number or device, a video, or a folder of frames.",
+    help="auto, picamera, usb, a camera's number, device or rtsp:// address, a video, or a "
+    "folder of frames.",
 )
 @pass_site
 def run_command(site: Site, source: str | None) -> None:
@@ -42,7 +44,7 @@ def run_command(site: Site, source: str | None) -> None:
         camera = replace(camera, source=source)
     with journalling(), stopping_on_signals():
         if recording := recording_path(camera):
-            replay(site, replay_frames(recording))
+            replay(site, replay_frames(recording, camera.rotate))
         else:
             watch_camera(Site(site.state_dir, replace(site.settings, camera=camera)))
 
@@ -53,7 +55,7 @@ def run_command(site: Site, source: str | None) -> None:
 def status_command(site: Site, as_json: bool) -> None:
     """Show what the running kiosk is doing, and anything that is wrong.
 
-    Exits with status 3 if it is not running.
+    Exits with status 3 if it is not running, and 4 if it shows a fault.
     """
     try:
         status = door.status(site)
@@ -64,9 +66,11 @@ def status_command(site: Site, as_json: bool) -> None:
         raise click.exceptions.Exit(NOT_RUNNING_STATUS) from error
     if as_json:
         click.echo(json_line({"running": True, **msgspec.to_builtins(status)}))
-        return
-    for label, text in _lines(status):
-        click.echo(printable(f"{label:<10} {text}".rstrip()))
+    else:
+        for label, text in _lines(status):
+            click.echo(printable(f"{label:<10} {text}".rstrip()))
+    if status.faults:
+        raise click.exceptions.Exit(FAULT_STATUS)
 
 
 def _lines(status: Status) -> Iterator[tuple[str, str]]:
@@ -115,7 +119,7 @@ def lockdown_command(site: Site, switch: str) -> None:
     """
     active = switch == "on"
     if not door.set_lockdown(site, active):
-        click.echo("The kiosk is not running; this is saved for its next start.", err=True)
+        click.echo("The kiosk is not running or not answering; this is saved for it.", err=True)
     click.echo(
         "Lockdown is on. Lift it with `kiosk lockdown off`." if active else "Lockdown is off."
     )

@@ -1,15 +1,20 @@
 """What every camera offers: pictures with their times, or a fault."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, cast
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from kiosk.core.control import View
 from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason
 
 Image = NDArray[np.uint8]
+
+NO_PICTURES = frozenset({Reason.CAMERA_MISSING, Reason.CAMERA_HUNG, Reason.CAMERA_FROZEN})
+_JPEG_QUALITY = 85
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +27,24 @@ class Frame:
     """Filled in by whoever finds them: each face's five (x, y) landmarks, the nearest first.
     The camera sets its exposure by the first, and holds no frame back while there is one."""
 
+    def as_view(self) -> View:
+        height, width = self.image_bgr.shape[:2]
+        jpeg = cv2.imencode(".jpg", self.image_bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
+        return View(jpeg.tobytes(), width, height, [face.tolist() for face in self.faces])
+
+
+_ROTATIONS = {
+    90: cv2.ROTATE_90_CLOCKWISE,
+    180: cv2.ROTATE_180,
+    270: cv2.ROTATE_90_COUNTERCLOCKWISE,
+}
+
+
+def rotated(image: Image, clockwise_degrees: int) -> Image:
+    if not clockwise_degrees:
+        return image
+    return cast(Image, cv2.rotate(image, _ROTATIONS[clockwise_degrees]))
+
 
 class CameraError(KioskError):
     def __init__(self, reason: Reason, detail: str) -> None:
@@ -31,9 +54,12 @@ class CameraError(KioskError):
 
 
 class Camera(Protocol):
+    """A driver. It is never closed: its process ends instead."""
+
     name: str
 
-    def read(self) -> Image:
-        """The next picture, in B, G, R order. May block for ever if the driver is at fault."""
+    def read(self, not_before_s: float = 0.0) -> Image:
+        """The first picture after that time, in B, G, R order. It may block for ever."""
 
-    def close(self) -> None: ...
+    def compensate(self, stops: float) -> None:
+        """Expose by this much more than the camera would choose, if it can."""

@@ -6,8 +6,9 @@ from kiosk.core.reasons import Reason
 from kiosk.hardware.cameras.camera import Frame, Image
 
 FROZEN_AFTER_S = 3.0
-# Some cameras deliver pure black at night, which is no reason to reopen them every few seconds.
-FROZEN_IN_THE_DARK_AFTER_S = 60.0
+# Some cameras deliver pure black at night, and a video codec repeats a view in which nothing moves.
+# Neither is a reason to reopen them every few seconds.
+FROZEN_IN_DOUBT_AFTER_S = 60.0
 DARK_AFTER_S = 3.0
 # Of 255. The gap keeps dusk from being logged again and again.
 DARK_BELOW = 10
@@ -22,7 +23,8 @@ def brightness(image_bgr: Image) -> float:
 class PictureHealth:
     """Judges the stream across reopenings, so a camera that comes back frozen is not news."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, compressed: bool = False) -> None:
+        self._compressed = compressed
         self.fault: Reason | None = None
         self.needs_reopening = False
         self._last: Frame | None = None
@@ -30,22 +32,26 @@ class PictureHealth:
         self._unchanged_since_s = 0.0
         self._dark_since_s: float | None = None
 
-    def is_fresh(self, frame: Frame) -> bool:
-        """Take in a frame. False if it repeats the last one, as no live sensor's does."""
+    def is_fresh(self, frame: Frame, alive: bool = False) -> bool:
+        """Take in a frame. False if it repeats the last one, as no live sensor's does.
+
+        `alive` says that the picture is known to have changed in between.
+        """
         level = brightness(frame.image_bgr)
         repeated = (
-            self._last is not None
+            not alive
+            and self._last is not None
             and level == self._last_brightness
             and np.array_equal(frame.image_bgr, self._last.image_bgr)
         )
         self._last, self._last_brightness = frame, level
         dark = level < (LIGHT_ABOVE if self.fault is Reason.CAMERA_DARK else DARK_BELOW)
-        limit_s = FROZEN_IN_THE_DARK_AFTER_S if dark else FROZEN_AFTER_S
+        limit_s = FROZEN_IN_DOUBT_AFTER_S if dark or self._compressed else FROZEN_AFTER_S
         self.needs_reopening = repeated and frame.time_s - self._unchanged_since_s >= limit_s
         if self.needs_reopening or not repeated:
             self._unchanged_since_s = frame.time_s
         self._judge(frame.time_s, dark, repeated)
-        return not repeated
+        return not repeated or (self._compressed and self.fault is None)
 
     def _judge(self, now_s: float, dark: bool, repeated: bool) -> None:
         if dark:

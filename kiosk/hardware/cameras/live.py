@@ -1,63 +1,73 @@
 """Keeps a camera delivering: always its newest frame, reopened after every kind of failure."""
 
+import os
+import signal
+import socket
+import struct
+import subprocess
+import sys
 import threading
-import time
-from collections.abc import Callable
-from contextlib import closing
-from typing import Self, cast
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Self
 
-import cv2
+import msgspec
+import numpy as np
 
 from kiosk.core.reasons import Reason
-from kiosk.hardware.cameras.camera import Camera, CameraError, Frame, Image
+from kiosk.core.settings import CameraSettings
+from kiosk.hardware.cameras.camera import CameraError, Frame, Image
+from kiosk.hardware.cameras.exposure import face_level
 from kiosk.hardware.cameras.health import PictureHealth
+from kiosk.hardware.cameras.messages import Failure, Picture, fill, receive, send
+from kiosk.hardware.cameras.opening import is_network_camera
 
-RETRY_S = 1.0
+RESTART_S = 1.0
 # Longer than the drivers' own timeouts: this is for when those fail too.
 STUCK_READING_S = 7.0
-STUCK_OPENING_S = 20.0
-WEDGED_AFTER_S = 120.0
+STUCK_OPENING_S = 30.0
 # A failing camera often manages a frame or two after each reopening.
 FRAMES_TO_RECOVER = 5
 
-_ROTATIONS = {
-    90: cv2.ROTATE_90_CLOCKWISE,
-    180: cv2.ROTATE_180,
-    270: cv2.ROTATE_90_COUNTERCLOCKWISE,
-}
+_DYING_S = 1.0
+_NEWS: msgspec.msgpack.Decoder[Picture | Failure] = msgspec.msgpack.Decoder(Picture | Failure)
 
 
 class LiveCamera:
-    """Captures on a thread of its own, since a capture can block for ever."""
+    """No driver runs in this process: a thread listens to `capture`'s, and replaces it if stuck."""
 
-    def __init__(self, open_camera: Callable[[], Camera], rotate: int = 0) -> None:
+    def __init__(self, settings: CameraSettings) -> None:
         self.name: str | None = None
-        self._open_camera = open_camera
-        self._rotation = _ROTATIONS.get(rotate)
-        self._health = PictureHealth()
+        self._settings = settings
+        self._health = PictureHealth(compressed=is_network_camera(settings.source))
         self._failure: CameraError | None = None
         self._good_frames = 0
-        self._arrived = threading.Condition()
+        self._changed = threading.Condition()
         self._newest: Frame | None = None
-        self._stuck_since_s: float | None = None
-        self._start_reader()
+        self._handed_out: Frame | None = None
+        self._link: socket.socket | None = None
+        self._closed = threading.Event()
+        self._listener = threading.Thread(target=self._keep_listening, name="camera", daemon=True)
 
     def __enter__(self) -> Self:
+        self._listener.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._dismissed.set()
-        self._reader.join(RETRY_S)
+        with self._changed, suppress(OSError):
+            self._closed.set()
+            if self._link:
+                self._link.shutdown(socket.SHUT_RD)
+        self._listener.join(2 * _DYING_S)
 
     def read(self, timeout_s: float) -> Frame | None:
         """The newest frame not yet handed out, or None if there is none in time."""
-        with self._arrived:
+        with self._changed:
+            self._report_face()
             if self._newest is None:
-                self._arrived.wait(timeout_s)
-            frame, self._newest = self._newest, None
-        if frame is None and time.monotonic() > self._stuck_at_s:
-            self._replace_reader()
-        return frame
+                self._changed.wait(timeout_s)
+            self._handed_out, self._newest = self._newest, None
+            return self._handed_out
 
     @property
     def fault(self) -> CameraError | None:
@@ -67,61 +77,100 @@ class LiveCamera:
         reason = self._health.fault
         return CameraError(reason, self.name or "") if reason else None
 
-    @property
-    def wedged(self) -> bool:
-        """A stuck thread holds the camera, and only ending the process will free it."""
-        since_s = self._stuck_since_s
-        return since_s is not None and time.monotonic() - since_s > WEDGED_AFTER_S
+    def _report_face(self) -> None:
+        if self._link and (frame := self._handed_out) and frame.faces:
+            level = face_level(frame.image_bgr, frame.faces[0])
+            with suppress(OSError):
+                self._link.send(bytes([level]), socket.MSG_DONTWAIT)
 
-    def _start_reader(self) -> None:
-        self._stuck_at_s = time.monotonic() + STUCK_OPENING_S
-        self._dismissed = threading.Event()
-        self._reader = threading.Thread(
-            target=self._keep_capturing, args=(self._dismissed,), name="camera", daemon=True
-        )
-        self._reader.start()
-
-    def _replace_reader(self) -> None:
-        self._dismissed.set()
-        self._fail(CameraError(Reason.CAMERA_HUNG, "its driver does not return"))
-        self._stuck_since_s = self._stuck_since_s or time.monotonic()
-        self._start_reader()
-
-    def _fail(self, error: CameraError) -> None:
-        self._good_frames = 0
-        self._failure = self._failure or error
-
-    def _keep_capturing(self, dismissed: threading.Event) -> None:
-        while not dismissed.is_set():
-            self._stuck_at_s = time.monotonic() + STUCK_OPENING_S
+    def _keep_listening(self) -> None:
+        while not self._closed.is_set():
             try:
-                with closing(self._open_camera()) as camera:
-                    self._capture(camera, dismissed)
-            except CameraError as error:
-                self._fail(error)
-            except Exception as error:  # Camera libraries raise anything; the door must go on.
-                self._fail(CameraError(Reason.CAMERA_MISSING, f"{type(error).__name__}: {error}"))
-            dismissed.wait(RETRY_S)
+                with _capture_process(self._settings) as link:
+                    self._listen(link)
+            except OSError as error:
+                self._fail(Reason.CAMERA_MISSING, f"its process cannot start ({error.strerror})")
+            self._closed.wait(RESTART_S)
 
-    def _capture(self, camera: Camera, dismissed: threading.Event) -> None:
-        self.name = camera.name
-        while True:
-            self._stuck_at_s = time.monotonic() + STUCK_READING_S
-            image = camera.read()
-            if dismissed.is_set():
-                return
-            if self._rotation is not None:
-                image = cast(Image, cv2.rotate(image, self._rotation))
-            self._take(Frame(image, time.monotonic()))
-            if self._health.needs_reopening:
-                return
+    def _listen(self, link: socket.socket) -> None:
+        """Returns when the process has to be replaced."""
+        with self._changed:
+            self._link = link
+        try:
+            _set_patience(link, STUCK_OPENING_S)
+            while not self._closed.is_set():
+                news = receive(link, _NEWS)
+                if isinstance(news, Failure):
+                    self._fail(news.reason, news.detail)
+                    _set_patience(link, STUCK_OPENING_S)
+                    continue
+                _set_patience(link, STUCK_READING_S)
+                self._take(news, fill(link, np.empty(news.shape, np.uint8)))
+                if self._health.needs_reopening:
+                    return
+        except BlockingIOError:
+            self._fail(Reason.CAMERA_HUNG, "its driver does not return")
+        except ConnectionError:
+            self._fail(Reason.CAMERA_MISSING, "its driver crashed")
+        finally:
+            with self._changed:
+                self._link = None
 
-    def _take(self, frame: Frame) -> None:
-        fresh = self._health.is_fresh(frame)
+    def _fail(self, reason: Reason, detail: str) -> None:
+        self._good_frames = 0
+        self._failure = self._failure or CameraError(reason, detail)
+
+    def _take(self, picture: Picture, pixels: Image) -> None:
+        self.name = picture.camera_name
+        frame = Frame(pixels, picture.time_s)
+        fresh = self._health.is_fresh(frame, picture.alive)
         self._good_frames += 1
         if self._good_frames >= FRAMES_TO_RECOVER:
-            self._failure = self._stuck_since_s = None
+            self._failure = None
         if fresh:
-            with self._arrived:
+            with self._changed:
                 self._newest = frame
-                self._arrived.notify()
+                self._changed.notify()
+
+
+def _set_patience(link: socket.socket, seconds: float) -> None:
+    """Python's own timeout would make the socket non-blocking, and a frame arrive in pieces."""
+    timeval = struct.pack("ll", *divmod(round(seconds * 1e6), 10**6))
+    link.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, timeval)
+
+
+@contextmanager
+def _capture_process(settings: CameraSettings) -> Iterator[socket.socket]:
+    """The process dies with the calling thread. The settings, which may hold a password, go by
+    the socket, where nobody can list them."""
+    ours, theirs = socket.socketpair()
+    with ours:
+        with theirs:
+            send(ours, settings)
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "kiosk.hardware.cameras.capture", str(os.getpid())],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                # FFmpeg's complaints quote the address.
+                stderr=subprocess.DEVNULL if is_network_camera(settings.source) else None,
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+                start_new_session=True,
+            )
+        try:
+            yield ours
+        finally:
+            _end(process, ours)
+
+
+def _end(process: subprocess.Popen[bytes], link: socket.socket) -> None:
+    """Waits for as long as the kernel keeps it: more tries would only get stuck behind it."""
+    os.killpg(process.pid, signal.SIGTERM)
+    try:
+        process.wait(_DYING_S)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+    _set_patience(link, 0)
+    with suppress(ConnectionError):
+        while link.recv(1 << 16):
+            pass

@@ -1,20 +1,36 @@
 """Turns the name of a source into a camera."""
 
+from contextlib import suppress
+
 from kiosk.core.settings import CameraSettings
+from kiosk.hardware.cameras import picamera
 from kiosk.hardware.cameras.camera import Camera
-from kiosk.hardware.cameras.live import LiveCamera
-from kiosk.hardware.cameras.picamera import PiCamera, ribbon_camera_number
-from kiosk.hardware.cameras.usb import UsbCamera, first_usb_camera
+from kiosk.hardware.cameras.opencv import NetworkCamera, UsbCamera, first_usb_camera
 
 
-def open_live_camera(settings: CameraSettings) -> LiveCamera:
-    return LiveCamera(lambda: _open_driver(settings), settings.rotate)
+def is_network_camera(source: str | int) -> bool:
+    return str(source).lower().startswith(("rtsp://", "rtsps://"))
 
 
-def _open_driver(settings: CameraSettings) -> Camera:
+def is_camera(source: str | int) -> bool:
+    name = str(source)
+    local = name in ("auto", "picamera", "usb") or name.isdecimal() or name.startswith("/dev/v")
+    return local or is_network_camera(name)
+
+
+def load_library(settings: CameraSettings) -> None:
+    """picamera2 takes seconds to load on a Pi. Opening the camera reports any failure."""
+    if settings.source in ("auto", "picamera"):
+        with suppress(Exception):
+            picamera.library()
+
+
+def open_camera(settings: CameraSettings) -> Camera:
     source = str(settings.source)
-    if source == "picamera" or (source == "auto" and ribbon_camera_number() is not None):
-        return PiCamera(settings)
+    if is_network_camera(source):
+        return NetworkCamera(source, settings)
+    if source == "picamera" or (source == "auto" and picamera.ribbon_camera_position() is not None):
+        return picamera.PiCamera(settings)
     if source in ("auto", "usb"):
         return UsbCamera(first_usb_camera(), settings)
     return UsbCamera(int(source) if source.isdecimal() else source, settings)

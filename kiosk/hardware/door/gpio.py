@@ -1,21 +1,21 @@
 """Real pins, through the kernel's GPIO character device."""
 
 import errno
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import gpiod
 from gpiod.line import Bias, Direction, Edge, Value
 
 from kiosk.core.errors import KioskError
+from kiosk.core.header import HEADER_LABELS
 from kiosk.core.settings import Pin
 from kiosk.hardware.door.pins import Input, Output
 
 DEVICES = Path("/dev")
 CONSUMER = "stringface-kiosk"
-# Pi 3, 4 and 5. The chips' numbers have changed between kernels; their labels have not.
-HEADER_LABELS = ("pinctrl-bcm2835", "pinctrl-bcm2711", "pinctrl-rp1")
 
 _OUTPUTS = frozenset(Output)
 _NO_PERMISSION = "No permission to use the GPIO pins. Use sudo, or join the `gpio` group."
@@ -58,22 +58,27 @@ def check_free(chip_path: Path, wired: Mapping[str, Pin], *, allow_kiosk: bool =
                 )
 
 
+def claim(
+    chip_label: str | None,
+    wired: Mapping[str, Pin],
+    line_settings: Callable[[str, Pin], gpiod.LineSettings],
+    event_buffer_size: int | None = None,
+) -> gpiod.LineRequest:
+    path = find_chip(chip_label)
+    check_free(path, wired)
+    config: dict[Any, Any] = {pin.gpio: line_settings(role, pin) for role, pin in wired.items()}
+    try:
+        return gpiod.request_lines(str(path), config, CONSUMER, event_buffer_size)
+    except OSError as error:
+        cause = "another program has them" if error.errno == errno.EBUSY else error.strerror
+        raise KioskError(f"The GPIO pins cannot be claimed: {cause}.") from error
+
+
 class GpioPins:
     def __init__(self, chip_label: str | None, wired: Mapping[str, Pin]) -> None:
-        path = find_chip(chip_label)
-        check_free(path, wired)
-        self.name = str(path)
         self._outputs = {Output(role): pin.gpio for role, pin in wired.items() if role in _OUTPUTS}
         self._inputs = {Input(role): wired[role].gpio for role in wired if role not in _OUTPUTS}
-        try:
-            self._request = gpiod.request_lines(
-                str(path),
-                {pin.gpio: _line_settings(role, pin) for role, pin in wired.items()},
-                consumer=CONSUMER,
-            )
-        except OSError as error:
-            cause = "another program has them" if error.errno == errno.EBUSY else error.strerror
-            raise KioskError(f"The GPIO pins cannot be claimed: {cause}.") from error
+        self._request = claim(chip_label, wired, _line_settings)
 
     @property
     def edge_fds(self) -> list[int]:

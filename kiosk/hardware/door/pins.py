@@ -1,11 +1,9 @@
 """The pins by their role. True always means active, whatever the voltage."""
 
-import sys
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import Protocol
 
-from kiosk.core.errors import KioskError
 from kiosk.core.settings import Pin
 
 
@@ -24,8 +22,6 @@ class Input(StrEnum):
 
 
 class Pins(Protocol):
-    name: str
-
     @property
     def edge_fds(self) -> list[int]:
         """Descriptors that become readable when an input changes."""
@@ -41,8 +37,6 @@ class Pins(Protocol):
 
 class SimulatedPins:
     """For replays, and for a machine with no pins set."""
-
-    name = "simulated"
 
     def __init__(self) -> None:
         self.edge_fds: list[int] = []
@@ -60,10 +54,9 @@ class SimulatedPins:
 
 def open_pins(chip_label: str | None, wired: Mapping[str, Pin]) -> Pins:
     """Simulated only if no pin is set: a pin that is set but unavailable is an error."""
+    wired = {role: pin for role, pin in wired.items() if role in (*Output, *Input)}
     if not wired:
         return SimulatedPins()
-    if sys.platform != "linux":
-        raise KioskError("GPIO needs Linux. Remove `pins` from the settings to do without.")
     from kiosk.hardware.door.gpio import GpioPins
 
     return GpioPins(chip_label, wired)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from gallery.errors import GalleryError
 from kiosk.core.errors import KioskError
 from kiosk.reports.doctor import hardware, system
-from kiosk.reports.doctor.findings import Finding, SiteFacts, fail, warn
+from kiosk.reports.doctor.findings import Finding, NotChecked, SiteFacts, fail, warn
 
 CHECKS: dict[str, Callable[[SiteFacts], Finding]] = {
     "settings": system.check_settings,
     "service": system.check_service,
     "camera": hardware.check_camera,
+    "rotation": hardware.check_rotation,
     "light": hardware.check_light,
     "detector": hardware.check_detector,
     "pins": hardware.check_pins,
@@ -20,7 +21,7 @@ CHECKS: dict[str, Callable[[SiteFacts], Finding]] = {
     "gallery": system.check_gallery,
     "log": system.check_log,
 }
-_NEED_SETTINGS = ("camera", "light", "detector", "pins", "keypad")
+_NEED_SETTINGS = ("camera", "rotation", "light", "detector", "pins", "keypad")
 
 
 def examine(site_facts: SiteFacts, name: str) -> Finding:
@@ -28,5 +29,7 @@ def examine(site_facts: SiteFacts, name: str) -> Finding:
         return warn("not checked", "Mend the settings first.")
     try:
         return CHECKS[name](site_facts)
+    except NotChecked as skipped:
+        return skipped.finding
     except (KioskError, GalleryError) as error:  # their messages carry the fix
         return fail(str(error))

@@ -1,20 +1,20 @@
 """What a check is given, each fact fetched once, and what it reports."""
 
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-
-import msgspec
+from typing import TYPE_CHECKING
 
 from kiosk.admin import door
 from kiosk.admin.door import DaemonNotRunning
 from kiosk.core.control import Status
 from kiosk.core.errors import KioskError
-from kiosk.core.reasons import Reason
 from kiosk.core.settings import Settings
 from kiosk.core.site import Site
+
+if TYPE_CHECKING:
+    from kiosk.reports.doctor.picture import Picture
 
 
 class Grade(StrEnum):
@@ -42,20 +42,20 @@ def fail(found: str, fix: str = "") -> Finding:
     return Finding(Grade.FAIL, found, fix)
 
 
-# Enough for a USB camera's exposure to settle.
-_SAMPLE_FRAMES = 10
-_CAMERA_FAULTS = (Reason.CAMERA_MISSING, Reason.CAMERA_HUNG, Reason.CAMERA_FROZEN)
+class NotChecked(Exception):
+    """Carries the finding that says why."""
 
-
-class View(msgspec.Struct, frozen=True):
-    """What the camera sees, or why it sees nothing."""
-
-    description: str
-    brightness: int | None
+    def __init__(self, fix: str) -> None:
+        self.finding = warn("not checked", fix)
 
 
 class SiteFacts:
-    def __init__(self, site: Site, read_settings: Callable[[], Settings]) -> None:
+    """With `devices` off no device is opened, and only a running daemon can speak for them."""
+
+    def __init__(
+        self, site: Site, read_settings: Callable[[], Settings], *, devices: bool = True
+    ) -> None:
+        self.devices = devices
         self.settings_error: KioskError | None = None
         try:
             self.site = Site(site.state_dir, read_settings())
@@ -78,28 +78,14 @@ class SiteFacts:
             raise self._answer
         return self._answer
 
+    def require_daemon_or_devices(self) -> None:
+        if not self.devices and self.status is None:
+            raise NotChecked("Start the kiosk, or run `sudo kiosk doctor`.")
+
     @cached_property
-    def view(self) -> View:
-        """A running daemon holds the camera, so then its word is taken."""
-        if (status := self.status) is None:
-            return self._look()
-        for reason in status.faults:
-            if reason in _CAMERA_FAULTS:
-                return View(f"{reason.words.capitalize()}. {reason.remedy}", None)
-        if status.brightness is None:
-            return View("The kiosk has had no picture yet. Try again in a moment.", None)
-        return View(f"{status.source}, in use by the kiosk", status.brightness)
+    def picture(self) -> "Picture | str":
+        """What the camera sees, or why it sees nothing."""
+        from kiosk.reports.doctor.picture import take_picture
 
-    def _look(self) -> View:
-        from kiosk.faces.recordings import open_source
-        from kiosk.hardware.cameras.camera import CameraError
-        from kiosk.hardware.cameras.health import brightness
-
-        try:
-            with open_source(self.site.settings.camera) as frames:
-                *_, last = itertools.islice(frames, _SAMPLE_FRAMES)
-        except KioskError as error:
-            dark = isinstance(error, CameraError) and error.reason is Reason.CAMERA_DARK
-            return View("delivers pictures", 0) if dark else View(str(error), None)
-        height, width = last.image_bgr.shape[:2]
-        return View(f"delivers {width}x{height} pictures", round(brightness(last.image_bgr)))
+        self.require_daemon_or_devices()
+        return take_picture(self.site, self.status)

@@ -1,38 +1,78 @@
-"""Checks of the camera, the light, the detector, the pins and the keypad."""
+"""Checks of the camera, its picture, the detector, the pins and the keypad."""
 
-import sys
+import re
+import subprocess
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kiosk.core.reasons import Reason
 from kiosk.core.settings import Pin
-from kiosk.reports.doctor.findings import Finding, SiteFacts, fail, ok, warn
+from kiosk.reports.doctor.findings import Finding, NotChecked, SiteFacts, fail, ok, warn
+
+if TYPE_CHECKING:
+    from kiosk.reports.doctor.picture import Picture
 
 # Mean levels of the picture, of 255.
 _DARK, _DIM, _GLARING = 20, 50, 215
+# The level of a face's brightest tenth. Well-lit dark skin is above the first.
+_DIM_FACE, _BURNT_FACE = 60, 250
 _LAST_GPIO_PULLED_UP = 8
+_BOOTLOADER_COMMANDS = (["rpi-eeprom-config"], ["vcgencmd", "bootloader_config"])
+_BOOTLOADER_WAIT_S = 10
 
 
 def check_camera(site_facts: SiteFacts) -> Finding:
-    view = site_facts.view
-    if view.brightness is not None:
-        return ok(view.description)
+    from kiosk.hardware.cameras.opening import is_network_camera
+
+    if not isinstance(picture := site_facts.picture, str):
+        return ok(picture.description)
+    found = picture.replace("; run `kiosk doctor`", "")
+    if is_network_camera(site_facts.site.settings.camera.source):
+        return fail(found, "Try the address in `camera.source` in a video player, such as VLC.")
     return fail(
-        view.description.replace("; run `kiosk doctor`", ""),
+        found,
         "With the power off, reseat the cable. `rpicam-hello --list-cameras` shows a Pi camera "
         "and `ls /dev/v4l/by-id` a USB one; `camera.source` in the settings chooses between them.",
     )
 
 
+def _picture(site_facts: SiteFacts) -> "Picture":
+    if isinstance(site_facts.picture, str):
+        raise NotChecked("Mend the camera first.")
+    return site_facts.picture
+
+
+def check_rotation(site_facts: SiteFacts) -> Finding:
+    from kiosk.faces.rotation import WORDS
+
+    degrees = _picture(site_facts).missing_turn
+    if not degrees:
+        return ok("nobody is in view to judge it by" if degrees is None else "the face is upright")
+    found = f"the picture is {WORDS[degrees]}, so no face is recognised"
+    if site_facts.status:  # which may have started with other settings than today's
+        return fail(found, f"Turn it {degrees} degrees further with `camera.rotate`, and restart.")
+    needed = (site_facts.site.settings.camera.rotate + degrees) % 360
+    return fail(found, f"Set `camera.rotate` to {needed}.")
+
+
 def check_light(site_facts: SiteFacts) -> Finding:
-    level = site_facts.view.brightness
-    if level is None:
-        return warn("cannot be measured without pictures", "Mend the camera first.")
-    found = f"brightness {level} of 255"
-    if level < _DARK:
+    picture = _picture(site_facts)
+    found = f"brightness {picture.brightness} of 255"
+    if face := picture.face_light:
+        found = f"the face reaches {face.level} of 255, in a picture of brightness "
+        found += str(picture.brightness)
+        if face.flaw in (Reason.TOO_DARK, Reason.TOO_BRIGHT):
+            return fail(f"{face.flaw.words}: {found}", face.flaw.remedy)
+        dim, glaring = face.level < _DIM_FACE, face.level >= _BURNT_FACE
+    elif picture.brightness < _DARK:
         return fail(f"dark: {found}", Reason.CAMERA_DARK.remedy)
-    if level < _DIM:
+    else:
+        found += "; stand at the door to have the light on a face judged"
+        dim, glaring = picture.brightness < _DIM, picture.brightness > _GLARING
+    if dim:
         return warn(f"dim: {found}", Reason.TOO_DARK.remedy)
-    if level > _GLARING:
+    if glaring:
         return warn(f"glaring: {found}", Reason.TOO_BRIGHT.remedy)
     return ok(found)
 
@@ -56,17 +96,33 @@ def check_pins(site_facts: SiteFacts) -> Finding:
     """Drives nothing."""
     pins = site_facts.site.settings.pins
     status = site_facts.status
-    if pins.wired():
-        if sys.platform != "linux":
-            return fail("GPIO needs Linux", "Remove `pins` from the settings.")
+    site_facts.require_daemon_or_devices()
+    if pins.wired() and site_facts.devices:
         from kiosk.hardware.door import gpio
 
         gpio.check_free(gpio.find_chip(pins.chip), pins.wired(), allow_kiosk=status is not None)
     if pins.relay is None:
         return warn("no relay is set, so the lock is only simulated", "Set `pins.relay`.")
+    if pins.relay.active == "low" and _powers_off_on_halt():
+        return fail(
+            "the relay is active low and the bootloader has POWER_OFF_ON_HALT=1: a halted Pi "
+            "keeps 5 V but drops 3.3 V, which can unlock the door",
+            "Set it to 0 with `sudo rpi-eeprom-config --edit`, or fit an active-high relay.",
+        )
     if status and not status.relay:
         return warn("the relay is set, but the running kiosk does not use it", "Restart the kiosk.")
     return _check_rest_level(pins.relay)
+
+
+def _powers_off_on_halt() -> bool:
+    """A Pi 3, and any other board, has no such bootloader."""
+    for command in _BOOTLOADER_COMMANDS:
+        with suppress(OSError, subprocess.SubprocessError):
+            config = subprocess.check_output(
+                command, stderr=subprocess.DEVNULL, timeout=_BOOTLOADER_WAIT_S
+            )
+            return re.search(rb"(?m)^\s*POWER_OFF_ON_HALT\s*=\s*1", config) is not None
+    return False
 
 
 def _check_rest_level(relay: Pin) -> Finding:
@@ -84,10 +140,13 @@ def _check_rest_level(relay: Pin) -> Finding:
 def check_keypad(site_facts: SiteFacts) -> Finding:
     keypad = site_facts.site.settings.keypad
     devices = [device for device in (keypad.pin_device, keypad.card_device) if device]
-    missing = [device for device in devices if not Path(device).exists()]
+    site_facts.require_daemon_or_devices()
+    missing = [device for device in devices if site_facts.devices and not Path(device).exists()]
     if missing or (site_facts.status and Reason.KEYPAD_MISSING in site_facts.status.faults):
         return fail(
-            f"cannot use {', '.join(missing or devices)}",
+            f"cannot use {', '.join(missing or devices) or 'the Wiegand pins'}",
             "Check its USB cable. `ls /dev/input/by-id` lists the devices.",
         )
+    if site_facts.site.settings.pins.wiegand_d0 is not None and not devices:
+        return ok("Wiegand, which shows nothing until it is used: try a card")
     return ok("connected" if devices else "none is set")

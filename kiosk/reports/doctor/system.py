@@ -4,7 +4,7 @@ import shutil
 import tempfile
 
 from gallery.store import Store
-from kiosk.core.clock import Standing, TrustedClock
+from kiosk.core.clock import Standing, SystemTime, TrustedClock
 from kiosk.core.text import counted
 from kiosk.log.event_log import EventLog
 from kiosk.reports.doctor.findings import Finding, SiteFacts, fail, ok, warn
@@ -36,13 +36,16 @@ def check_service(site_facts: SiteFacts) -> Finding:
 
 
 def check_clock(site_facts: SiteFacts) -> Finding:
-    standing = TrustedClock(site_facts.site.state_dir, site_facts.site.settings.access).standing()
-    if standing is Standing.TRUSTED:
-        return ok(standing)
-    return warn(
-        f"{standing}, so members with time limits are refused",
-        "Connect the network, or check `date` and run `kiosk clock --confirm`.",
-    )
+    access = site_facts.site.settings.access
+    standing = TrustedClock(site_facts.site.state_dir, access).standing()
+    found, fix = f"{standing}", ""
+    if standing is not Standing.TRUSTED:
+        found += ", so members with time limits may be refused"
+        fix = "Connect the network, or check `date` and run `kiosk clock --confirm`. "
+    if access.battery_clock and not SystemTime().battery_agrees():
+        found += "; the battery clock is missing or wrong"
+        fix += "Check its battery: a Pi 5 charges one only with `dtparam=rtc_bbat_vchg`."
+    return warn(found, fix.strip()) if fix else ok(found)
 
 
 def check_disk(site_facts: SiteFacts) -> Finding:

@@ -61,6 +61,43 @@ def test_a_relative_model_is_beside_the_settings(read, tmp_path):
     assert read("detector_model: net.onnx").detector_model == str(tmp_path / "net.onnx")
 
 
+def test_none_is_no_value_wherever_there_may_be_none(read):
+    text = "detector_model: none\npins: {relay: None}\nkeypad: {pin_device: none}"
+    assert read(text + "\ndoor: {alarm_command: NONE}") == Settings()
+
+
+def test_three_decimals_are_decimals_where_thousands_cannot_be_meant(read):
+    assert read("door: {unlock_s: 2.500}").door.unlock_s == 2.5
+
+
+def test_other_boards_have_other_pins(read):
+    pins = read("pins: {chip: gpio0, tamper: 36, relay: {gpio: 2, active: high}}").pins
+    assert (pins.tamper, pins.relay.gpio) == (36, 2)
+    assert read("pins: {relay: {gpio: 2, active: low}, exit_button: 3}").pins.exit_button == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "camera: rtsp://u:hush@h",
+        "camera:\n  source:rtsp://u:hush@h",
+        "camera:\n  source:rtsp://u:hush@h: 1",
+        "camera: {source:rtsp://u:hush@h}",
+        "camera: {source: [rtsp://u:hush@h]}",
+        'camera: {source: "rtsp://u:\\hush@h"}',
+        "link: {password: *hush}",
+        "link: {password: !hush x}",
+        "link: {password: [hush]}",
+        "link: {password: !!float hush}",
+        "alerts: {url: hush}",
+    ],
+)
+def test_a_mistake_never_shows_a_password(read, text):
+    with pytest.raises(KioskError) as caught:
+        read(text)
+    assert "ush" not in str(caught.value).partition("settings.yaml")[2]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -74,6 +111,15 @@ def test_a_relative_model_is_beside_the_settings(read, tmp_path):
         ("door: {unlock_s: 5 s}", "`door.unlock_s` is '5 s'"),
         ("door: {unlock_s: .nan}", "`door.unlock_s` is nan"),
         ("door:\n  unlock_s: 1:30", "`door.unlock_s` is '1:30'"),
+        ("door:\n  unlock_s: 1:30.0", "`door.unlock_s` is '1:30.0'"),
+        ("log: {keep_days: 1.000}", "`log.keep_days` is 1.000. Write 1 or 1000"),
+        ("door: {held_open_s: 1.800}", "Write 1.8 or 1800"),
+        ("detector_model: ~nouser/x", "~nouser is nobody's home folder"),
+        ("pins: {tamper: 36}", "header position 36 is GPIO 16"),
+        ("pins: {chip: pinctrl-bcm2711, red: 30}", "a Pi's header has GPIO 0 to 27"),
+        ("pins: {relay: {gpio: 2, active: high}}", "the door would unlock by itself"),
+        ("pins: {exit_button: {gpio: 3, active: high}}", "the door would unlock by itself"),
+        ("pins: {wiegand_d0: 20}", "needs both"),
         ("camera: {rotate: 45}", "must be one of 0, 90, 180, 270"),
         ("pins: {relay: 17}", "must be {gpio: 17, active: high} or"),
         (

@@ -91,6 +91,7 @@ def test_pins_that_fail_during_an_unlock_lock_the_door_and_end_the_daemon(bench)
         ("missing", "camera_missing"),
         ("unplugged", "camera_hung"),
         ("stuck", "camera_hung"),
+        ("crash", "camera_missing"),
         ("frozen", "camera_frozen"),
         ("dark", "camera_dark"),
     ],
@@ -117,7 +118,7 @@ def assert_member_gets_in_unlogged(bench, *reasons):
     (fault,) = until(bench.faults)
     assert fault in reasons
     status, output = bench.kiosk("status")
-    assert status == 0
+    assert status == 4
     assert "FAULT" in output
 
 

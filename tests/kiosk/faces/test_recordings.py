@@ -37,7 +37,8 @@ def test_what_cannot_be_played_says_why(tmp_path):
         next(replay_frames(tmp_path / "clip.mp4"))
 
 
-@pytest.mark.parametrize("source", ["", "typo.mp4", "rtsp://camera.invalid/stream"])
+@pytest.mark.parametrize("source", ["", "typo.mp4", "rtps://ada:hush@camera.invalid/stream"])
 def test_an_unknown_source_lists_the_choices(source):
-    with pytest.raises(KioskError, match="auto, picamera, usb"):
+    with pytest.raises(KioskError, match="auto, picamera, usb") as caught:
         recording_path(CameraSettings(source=source))
+    assert "hush" not in str(caught.value)

@@ -36,7 +36,9 @@ PINS = {
     "door_contact": CONTACT,
     "tamper": TAMPER,
 }
+D0, D1 = 20, 21
 UNLOCK_S = 0.5
+FPS = 15
 
 
 def unit_setting(name):
@@ -101,14 +103,14 @@ class Bench:
         assert "Traceback" not in output
         return process.returncode, output
 
-    def start(self, prefix=(), read_journal=True):
+    def start(self, prefix=(), read_journal=True, options=()):
         """As systemd would: the unit's own command, waiting for the word that it is ready."""
         variables = {
             "NOTIFY_SOCKET": "@" + self._systemd.getsockname()[1:].decode(),
             "WATCHDOG_USEC": "1000000",
         }
         self.notifications.clear()
-        arguments = shlex.split(unit_setting("ExecStart"))[1:]
+        arguments = shlex.split(unit_setting("ExecStart"))[1:] + list(options)
         self.daemon = self._popen(arguments, prefix, variables, stderr=subprocess.PIPE)
         if read_journal:
             threading.Thread(target=self._read_journal, args=[self.daemon], daemon=True).start()
@@ -141,12 +143,28 @@ class Bench:
         """A site from which this process reaches the daemon's socket."""
         return Site(self.folder / "run")
 
+    def processes(self):
+        """The daemon's process number, and those of all that it has started."""
+        found = [self.daemon.pid]
+        for pid in found:
+            for children in Path(f"/proc/{pid}/task").glob("*/children"):
+                with suppress(OSError):
+                    found += map(int, children.read_text().split())
+        return found
+
     def faults(self):
         return self.ask("status")["faults"]
 
     def wait_frames(self, count):
-        wanted = self.ask("status")["frames"] + count
-        until(lambda: self.ask("status")["frames"] >= wanted)
+        """Or as long as they would take, since a still view is handed over less often."""
+
+        def frames():
+            return self.ask("status")["frames"]
+
+        wanted, due_s = frames() + count, time.monotonic() + count / FPS
+        until(lambda: frames() >= wanted or time.monotonic() >= due_s)
+        wanted = min(wanted, frames() + 1)
+        until(lambda: frames() >= wanted)
 
     def events(self, *kinds):
         """The (kind, reason) of every logged event of these kinds."""
@@ -185,6 +203,16 @@ class Bench:
         until(noticed)
         self.switch(line, None)
         time.sleep(0.3)
+
+    def wiegand(self, *messages):
+        """Strings of bits, all of which are over before the kiosk gets to read any."""
+        time_ns = time.monotonic_ns() - len(messages) * 200_000_000
+        pulses = [
+            board.PULSE.pack(D1 if bit == "1" else D0, time_ns + (200 * index + 2 * place) * 10**6)
+            for index, bits in enumerate(messages)
+            for place, bit in enumerate(bits)
+        ]
+        (self.folder / "pulses").write_bytes(b"".join(pulses))
 
     def trace(self, line):
         """Every (time, level) that has been driven on a line."""

@@ -3,25 +3,30 @@
 A line keeps its level when it is released or its process dies, only one process can claim it, and
 an input nobody drives reads as its bias. It lives in a folder, so that processes can share it:
 `switch-N` holds the level that the outside world puts on line N, `edges` is a pipe that announces
-changes, and every level that is driven goes down the pipe `probe`.
+changes, and every level that is driven goes down the pipe `probe`. Pulses too short to have a
+level go down `pulses` as a line and a time, and are queued as the kernel queues edges.
 """
 
 import errno
 import fcntl
 import os
 import select
+import struct
 import threading
 import time
+from collections import deque
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
-from gpiod.line import Bias, Direction, Value
+from gpiod import EdgeEvent
+from gpiod.line import Bias, Direction, Edge, Value
 
 # As on a Pi 5 with an early kernel: the header is not on the first chip.
 CHIPS = {"gpiochip0": "gpio-brcmstb@107d508500", "gpiochip4": "pinctrl-rp1"}
 LINES = 28
 KERNEL_LINES = {7: "spi0 CS1"}
+PULSE = struct.Struct("qq")
 
 
 def build(folder):
@@ -31,6 +36,7 @@ def build(folder):
         (folder / f"claim-{line}").touch()
     os.mkfifo(folder / "edges")
     os.mkfifo(folder / "probe")
+    os.mkfifo(folder / "pulses")
 
 
 def _claim(folder, line):
@@ -128,6 +134,37 @@ class LineRequest:
             os.close(descriptor)
 
 
+class PulseRequest:
+    """Lines with no debouncing. A full queue drops its oldest edge."""
+
+    def __init__(self, folder, config, size):
+        assert all(settings.edge_detection is not Edge.BOTH for settings in config.values())
+        self._claims = [_claim(folder, line) for line in config]
+        self._pulses = os.open(folder / "pulses", os.O_RDWR)
+        self._queue = deque(maxlen=min(size or 16 * len(config), 1024))
+        self._count = 0
+
+    def wait_edge_events(self, timeout=None):
+        while select.select([self._pulses], [], [], 0 if self._queue else timeout)[0]:
+            for line, time_ns in PULSE.iter_unpack(os.read(self._pulses, 256 * PULSE.size)):
+                self._count += 1
+                rising = EdgeEvent.Type.RISING_EDGE.value
+                self._queue.append(EdgeEvent(rising, time_ns, line, self._count, 0))
+        return bool(self._queue)
+
+    def read_edge_events(self, max_events=None):
+        self.wait_edge_events()
+        return [self._queue.popleft() for _ in range(min(len(self._queue), max_events or 64))]
+
+    def release(self):
+        for descriptor in (*self._claims, self._pulses):
+            os.close(descriptor)
+
+
 def request_lines(path, config, consumer=None, event_buffer_size=None, output_values=None):
     assert Path(path).read_text().startswith("pinctrl"), "not the header's chip"
+    if all(
+        line.direction is Direction.INPUT and not line.debounce_period for line in config.values()
+    ):
+        return PulseRequest(Path(path).parent, config, event_buffer_size)
     return LineRequest(Path(path).parent, config)

@@ -22,8 +22,7 @@ def stand_in_for_hardware(bench):
     from tests.kiosk.rig import board, picamera2
 
     gpiod.Chip, gpiod.request_lines, gpio.DEVICES = board.Chip, board.request_lines, bench
-    picamera2.SCENE = bench / "scene"
-    sys.modules["picamera2"] = picamera2
+    sys.path.insert(0, str(picamera2.install(bench)))
 
 
 def install_under(bench):
@@ -31,7 +30,8 @@ def install_under(bench):
 
     site.SERVICE_STATE, site.SERVICE_RUNTIME = bench / "state", bench / "run"
     site.SERVICE_SETTINGS = bench / "settings.yaml"
-    clock._SYNC_MARKER = bench / "synchronized"
+    clock._SYNC_MARKER, clock._BATTERY_CLOCK = bench / "synchronized", bench / "since_epoch"
+    os.environ["PATH"] = f"{bench}:{os.environ['PATH']}"
 
 
 def let_the_matcher_hang(bench):

@@ -1,86 +1,167 @@
-"""A stand-in for picamera2 with its byte order, padded rows, timeouts and ways of failing.
+"""A stand-in for picamera2 with its byte order, sensor modes, exposure and ways of failing.
 
-The file `SCENE` names what it sees: a .npy file of B, G, R frames, or one of the faults below.
+The file `scene` in its folder names what it sees across the sensor's full view: a .npy file of
+B, G, R frames, `actor:` and a .npy file of one frame that is read afresh each time, or one of the
+faults below. Levels over 255 are burnt out until the exposure is lowered.
+
+`gloom`, if there, is the exposure in microseconds that the light needs with no gain; `exposure`
+is the time in use. `holder` names the process that has the camera, and `tries` gains a line with
+the count of open descriptors at each try to open it.
 """
 
+import ctypes
+import fcntl
+import os
 import threading
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-SCENE = Path("scene")
-MISSING, UNPLUGGED, STUCK, FROZEN, DARK = "missing", "unplugged", "stuck", "frozen", "dark"
-_ROW_ALIGNMENT = 64
+FOLDER = Path()
+MISSING, UNPLUGGED, FROZEN, DARK, CRASH = "missing", "unplugged", "frozen", "dark", "crash"
+# libcamera's bindings wait without letting go of the GIL. `stuck` is in a capture.
+STUCK, STUCK_STARTING = "stuck", "stuck starting"
+# Camera Module 2: each mode's size, and the part of the sensor that it reads.
+_SENSOR = (3280, 2464)
+_MODES = {
+    (640, 480): (1280, 960),
+    (1640, 1232): _SENSOR,
+    (1920, 1080): (1920, 1080),
+    _SENSOR: _SENSOR,
+}
+_CONTROLS = {"FrameRate", "AeExposureMode", "ExposureTime", "ExposureValue"}
 _CHANNELS = {"RGB888": [0, 1, 2], "BGR888": [2, 1, 0], "XBGR8888": [2, 1, 0, 0]}
-_held = threading.Lock()
-_film = {"name": None, "frames": None, "shown": 0}
+_FRAMES_TO_OBEY = 4
 
 
-def _scene():
-    return SCENE.read_text()
+def install(folder):
+    """The folder to put on the path so that `import picamera2` gives this, in any process."""
+    modules = folder / "modules"
+    if not modules.exists():
+        modules.mkdir()
+        (modules / "picamera2.py").write_text(
+            f"import {__name__} as stand_in\n"
+            f"stand_in.FOLDER = stand_in.Path({str(folder)!r})\n"
+            "Picamera2 = stand_in.Picamera2\n"
+        )
+    return modules
 
 
-def _next_picture(scene):
-    if scene == DARK:
-        return np.full((480, 640, 3), time.monotonic_ns() // 1000 % 4, np.uint8)
-    if scene != FROZEN:
-        if _film["name"] != scene:
-            _film.update(name=scene, frames=np.load(scene, mmap_mode="r"), shown=-1)
-        _film["shown"] += 1
-    return _film["frames"][_film["shown"] % len(_film["frames"])]
+def _read(name, default=None):
+    try:
+        descriptor = os.open(f"{FOLDER}/{name}", os.O_RDONLY)
+    except FileNotFoundError:
+        return default
+    text = os.read(descriptor, 4096).decode()
+    os.close(descriptor)
+    return text
+
+
+def _block_with_the_gil():
+    (FOLDER / "blocked").touch()
+    ctypes.PyDLL(None).sleep(3600 if _read("scene") == STUCK_STARTING else 10)
 
 
 class Picamera2:
+    sensor_resolution = _SENSOR
+
     @staticmethod
     def global_camera_info():
+        """Sorted with USB cameras last, whatever number libcamera gave them."""
         usb = {"Id": "/base/axi/pcie@120000/rp1/usb@200000-1:1.0-046d:0825", "Num": 0}
-        ribbon = {"Id": "/base/axi/pcie@120000/rp1/i2c@88000/imx708@1a", "Num": 1}
-        return [usb] if _scene() in (MISSING, UNPLUGGED) else [usb, ribbon]
+        ribbon = {"Id": "/base/axi/pcie@120000/rp1/i2c@88000/imx219@10", "Num": 1}
+        return [usb] if _read("scene") in (MISSING, UNPLUGGED) else [ribbon, usb]
 
     def __init__(self, camera_num=0):
+        with (FOLDER / "tries").open("a") as tries:
+            print(len(list(Path("/proc/self/fd").iterdir())), file=tries)
+        # Like the real one's pipe, it stays open if the opening fails.
+        claim = os.open(FOLDER / "holder", os.O_RDWR | os.O_CREAT)
         assert self.global_camera_info()[camera_num]["Num"] == 1, "a USB camera gives no RGB"
-        if not _held.acquire(blocking=False):
-            raise RuntimeError("Camera __init__ sequence did not complete.")
-        self._config = None
+        try:
+            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise RuntimeError("Camera __init__ sequence did not complete.") from None
+        os.write(claim, f"{os.getpid():<10}".encode())
+        self._config = self._exposure_us = None
         self._started = False
-        self._job_queued = False
+        self._controls = {"ExposureTime": 0, "ExposureValue": 0.0}
+        self._pending = []
+        self._film = None, None, 0
+        self._frames = 0
         self._due_s = 0.0
 
-    def create_video_configuration(self, main=None, buffer_count=6, controls=None, queue=True):
-        return {"format": "XBGR8888", "size": (1280, 720), "FrameRate": 30, **main, **controls}
+    def create_video_configuration(
+        self, main=None, buffer_count=6, controls=None, queue=True, sensor=None
+    ):
+        main = {"format": "XBGR8888", "size": (1280, 720), **main}
+        wanted = (sensor or {}).get("output_size", main["size"])
+        mode = min(_MODES, key=lambda size: abs(size[0] - wanted[0]) + abs(size[1] - wanted[1]))
+        return {**main, "mode": mode, "controls": {"FrameRate": 30, **controls}}
 
     def configure(self, camera_config=None):
         self._config = camera_config
+        self.set_controls(camera_config["controls"])
+        self._controls.update(self._pending.pop()[1])
+
+    def set_controls(self, controls):
+        for name in set(controls) - _CONTROLS:
+            raise RuntimeError(f"Control {name} is not advertised by libcamera")
+        self._pending.append((self._frames + _FRAMES_TO_OBEY, controls))
 
     def start(self):
+        if _read("scene") == STUCK_STARTING:
+            _block_with_the_gil()
         self._started = self._config is not None
 
+    def capture_arrays(self, names=("main",), wait=None):
+        return [self.capture_array(names[0], wait)], self._expose()
+
     def capture_array(self, name="main", wait=None):
-        self._due_s = max(self._due_s + 1 / self._config["FrameRate"], time.monotonic())
+        self._due_s = max(self._due_s + 1 / self._controls["FrameRate"], time.monotonic())
         time.sleep(max(self._due_s - time.monotonic(), 0))
-        while (scene := _scene()) == STUCK:  # in the driver, where no timeout reaches
-            time.sleep(0.1)
+        while (scene := _read("scene")) in (STUCK, STUCK_STARTING):
+            _block_with_the_gil()
+        if scene == CRASH:
+            os.kill(os.getpid(), 9)
         if scene in (MISSING, UNPLUGGED) or not self._started:
-            self._job_queued = True
             threading.Event().wait(wait)
             raise TimeoutError
-        return self._as_array(_next_picture(scene))
+        self._frames += 1
+        while self._pending and self._pending[0][0] <= self._frames:
+            self._controls.update(self._pending.pop(0)[1])
+        return self._develop(self._next_picture(scene))
 
-    def _as_array(self, picture_bgr):
-        width, height = self._config["size"]
+    def _expose(self):
+        """Left alone, the time grows to nearly the whole frame before the gain does much."""
+        needed_us = float(_read("gloom", 8000)) * 2 ** self._controls["ExposureValue"]
+        longest_us = 0.9e6 / self._controls["FrameRate"]
+        exposure_us = int(self._controls["ExposureTime"] or min(needed_us / 2, longest_us))
+        if exposure_us != self._exposure_us:
+            self._exposure_us = exposure_us
+            (FOLDER / "exposure").write_text(str(exposure_us))
+        return {"ExposureTime": exposure_us, "AnalogueGain": max(needed_us / exposure_us, 1.0)}
+
+    def _next_picture(self, scene):
+        if scene in (DARK, FROZEN):
+            return np.full((480, 640, 3), self._frames % 4 if scene == DARK else 120, np.uint8)
+        if scene.startswith("actor:"):
+            return np.load(scene.removeprefix("actor:"), mmap_mode="r")
+        if self._film[0] != scene:
+            self._film = scene, np.asarray(np.load(scene, mmap_mode="r")), self._frames
+        _, frames, first = self._film
+        return frames[(self._frames - first) % len(frames)]
+
+    def _develop(self, picture):
+        if (seen := _MODES[self._config["mode"]]) != _SENSOR:
+            size = np.array(picture.shape[1::-1])
+            left, top = (size * (1 - np.divide(seen, _SENSOR)) / 2).astype(int)
+            picture = picture[top:-top, left:-left]
+        if picture.shape[1::-1] != self._config["size"]:
+            picture = cv2.resize(picture, self._config["size"])
+        if (stops := self._controls["ExposureValue"]) or picture.dtype != np.uint8:
+            picture = cv2.convertScaleAbs(picture, alpha=2 ** (stops / 2.2))
         order = _CHANNELS[self._config["format"]]
-        row_bytes = width * len(order)
-        buffer = np.empty((height, -(-row_bytes // _ROW_ALIGNMENT) * _ROW_ALIGNMENT), np.uint8)
-        image = buffer[:, :row_bytes].reshape(height, width, len(order))
-        picture = picture_bgr[:height, :width]
-        image[:] = picture if order == [0, 1, 2] else picture[..., order]
-        return np.ascontiguousarray(image)
-
-    def cancel_all_and_flush(self):
-        self._job_queued = False
-
-    def close(self):
-        if self._job_queued:
-            threading.Event().wait()
-        _held.release()
+        return np.array(picture if order == [0, 1, 2] else picture[..., order], order="C")

@@ -1,5 +1,12 @@
 import json
 
+import cv2
+import numpy as np
+import pytest
+
+from kiosk.core.settings import KeypadSettings, Pin, PinSettings, Settings
+from kiosk.reports.doctor import checks
+from kiosk.reports.doctor.findings import SiteFacts
 from tests.kiosk.rig.bench import PINS, RELAY
 
 
@@ -66,3 +73,64 @@ def test_broken_settings_are_a_finding_and_the_rest_is_still_checked(bench):
     assert status == 1
     assert "Did you mean `liveness`?" in output
     assert "intact; 1 person" in output
+
+
+def show_changed(bench, change):
+    film = bench.folder / "changed.npy"
+    np.save(film, change(np.load(bench.films / "member.npy")))
+    bench.show(str(film))
+
+
+@pytest.mark.parametrize(("quarters", "needed"), [(1, 90), (2, 180), (3, 270)])
+def test_a_camera_mounted_another_way_up_is_given_its_setting(bench, quarters, needed):
+    show_changed(bench, lambda film: np.rot90(film, quarters, (1, 2)))
+    size = {"width": 480, "height": 640} if quarters % 2 else {}
+    bench.configure(camera={"source": "picamera", **size})
+    status, findings = examine(bench, "rotation")
+    assert (status, findings["rotation"]["fix"]) == (1, f"Set `camera.rotate` to {needed}.")
+
+
+def test_the_running_kiosk_lends_its_picture_to_whoever_has_no_devices(bench):
+    settings = Settings(
+        pins=PinSettings(relay=Pin(gpio=RELAY, active="high")),
+        keypad=KeypadSettings(pin_device="/dev/input/out-of-sight"),
+    )
+
+    def grades():
+        site_facts = SiteFacts(bench.remote, lambda: settings, devices=False)
+        names = ("camera", "rotation", "light", "pins", "keypad")
+        return [checks.examine(site_facts, name).grade for name in names]
+
+    (bench.folder / "run").mkdir()
+    assert grades() == ["warn"] * 5
+    show_changed(bench, lambda film: film[:, ::-1, ::-1])
+    bench.start()
+    bench.wait_frames(1)
+    assert grades() == ["ok", "fail", "ok", "ok", "ok"]
+
+
+def test_a_dark_face_in_a_bright_doorway_is_not_good_light(bench, tmp_path):
+    backlit = np.full((480, 900, 3), 250, np.uint8)
+    backlit[:, 130:770] = np.load(bench.films / "member.npy")[0] // 9
+    (tmp_path / "frames").mkdir()
+    cv2.imwrite(str(tmp_path / "frames" / "1.png"), backlit)
+    bench.configure(camera={"source": str(tmp_path / "frames")})
+    assert backlit.mean() > 60
+    status, findings = examine(bench, "light")
+    assert status == 1
+    assert findings["light"]["found"].startswith("too dark: the face")
+
+
+def test_what_a_halt_or_a_flat_battery_would_do(bench):
+    tool = bench.folder / "rpi-eeprom-config"
+    tool.write_text("#!/bin/sh\necho '[all]'; echo BOOT_UART=1; echo POWER_OFF_ON_HALT=1\n")
+    tool.chmod(0o700)
+    (bench.folder / "synchronized").touch()
+    (bench.folder / "since_epoch").write_text("31\n")
+    bench.configure(pins={"relay": {"gpio": 5, "active": "low"}}, access={"battery_clock": True})
+    _, findings = examine(bench, "pins", "clock")
+    assert [finding["grade"] for finding in findings.values()] == ["fail", "warn"]
+    assert "POWER_OFF_ON_HALT" in findings["pins"]["found"]
+    assert "rtc_bbat_vchg" in findings["clock"]["fix"]
+    bench.configure()
+    assert examine(bench, "pins")[0] == 0

@@ -1,0 +1,100 @@
+"""One picture from the camera, and what it says of the light and of how the camera is mounted."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, cast
+
+import cv2
+import numpy as np
+
+from kiosk.admin import door
+from kiosk.core.control import Status
+from kiosk.core.errors import KioskError
+from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.face import Face
+from kiosk.faces.finding.finder import FaceFinder, open_finder
+from kiosk.faces.finding.quality import flaw
+from kiosk.faces.recordings import open_source
+from kiosk.faces.rotation import missing_turn
+from kiosk.hardware.cameras.camera import CameraError, Frame, Image, rotated
+from kiosk.hardware.cameras.exposure import face_level
+from kiosk.hardware.cameras.health import brightness
+
+# For the camera's exposure to settle, and then to be steered by a face as the door would.
+_SETTLING_S, _STEERING_S = 0.6, 2.0
+
+
+class FaceLight(NamedTuple):
+    level: int
+    flaw: Reason | None
+
+
+@dataclass
+class Picture:
+    description: str
+    frame: Frame
+    site: Site
+
+    @cached_property
+    def finder(self) -> FaceFinder:
+        with suppress(KioskError):  # which is the detector's finding
+            return open_finder(self.site)
+        return FaceFinder()
+
+    @property
+    def brightness(self) -> int:
+        return round(brightness(self.frame.image_bgr))
+
+    @cached_property
+    def missing_turn(self) -> int | None:
+        return missing_turn(self.finder, self.frame.image_bgr)
+
+    @cached_property
+    def face_light(self) -> FaceLight | None:
+        image = rotated(self.frame.image_bgr, self.missing_turn or 0)
+        if self.frame.faces and not self.missing_turn:
+            face: Face | None = Face(self.frame.faces[0])
+        else:
+            face = self.finder.subject(image)
+        if face is None:
+            return None
+        level = face_level(image, face.landmarks)
+        return FaceLight(level, flaw(image, face, cut_shot(image, face)))
+
+
+def take_picture(site: Site, status: Status | None) -> Picture | str:
+    """A running daemon holds the camera, so then it is asked. Text says why there is none."""
+    try:
+        return _from_daemon(site, status) if status else _from_camera(site)
+    except KioskError as error:
+        if isinstance(error, CameraError) and error.reason is Reason.CAMERA_DARK:
+            return Picture("delivers pictures", Frame(np.zeros((120, 160, 3), np.uint8), 0), site)
+        return str(error)
+
+
+def _from_daemon(site: Site, status: Status) -> Picture:
+    view = door.view(site)
+    image = cast(Image, cv2.imdecode(np.frombuffer(view.jpeg, np.uint8), cv2.IMREAD_COLOR))
+    faces = [np.array(face, np.float32) for face in view.faces]
+    return Picture(f"{status.source}, in use by the kiosk", Frame(image, 0, faces), site)
+
+
+def _from_camera(site: Site) -> Picture:
+    with open_source(site.settings.camera) as frames:
+        first = next(frames)
+        height, width = first.image_bgr.shape[:2]
+        picture = Picture(f"delivers {width}x{height} pictures", first, site)
+        face = None
+        for frame in frames:
+            picture.frame, elapsed_s = frame, frame.time_s - first.time_s
+            if elapsed_s < _SETTLING_S:
+                continue
+            image, finder = frame.image_bgr, picture.finder
+            face = (face and finder.follow(image, face)) or finder.subject(image)
+            frame.faces[:] = [face.landmarks] if face else []
+            if face is None or elapsed_s >= _SETTLING_S + _STEERING_S:
+                break
+    return picture
