@@ -13,7 +13,7 @@
 #detector_model: /opt/models/yunet.onnx  # example
 
 camera:
-#  source: auto  # or picamera, usb, or a /dev/video path
+#  source: auto  # or picamera, usb, a /dev/video path, or "rtsp://user:password@host/path"
 #  width: 640
 #  height: 480
 #  fps: 15
@@ -31,6 +31,8 @@ pins:
 #  scan_button: 24  # example; outside, closes to ground
 #  door_contact: 25  # example; closed to ground while the door is shut
 #  tamper: 16  # example; closed to ground while the case is shut
+#  wiegand_d0: 20  # example; through a level shifter, never straight from the reader
+#  wiegand_d1: 21  # example
 #  chip: pinctrl-rp1  # example; a Pi's own chip is found without it
 
 door:

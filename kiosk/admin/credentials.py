@@ -118,7 +118,7 @@ def lift_lockout(site: Site, kind: CredentialKind) -> None:
 
 
 def _read_card(site: Site, ready: Callable[[], None]) -> bytes:
-    if not site.settings.keypad.card_device:
+    if not site.settings.reads("card"):
         raise KioskError("The door has no reader: set keypad.card_device.")
     with closing(stream(site, "card_capture")) as messages:
         next(messages, None)
@@ -162,7 +162,7 @@ def _issue(
     if not known:
         record_change(site, Kind.ENROLLED, person.id, detail="without a face")
     record_change(site, _EVENTS[kind], person.id, detail="replaced" if replaced else "added")
-    if not getattr(site.settings.keypad, f"{kind}_device"):
+    if not site.settings.reads(kind):
         site.warn(f"the door cannot read a {NOUNS[kind]} until keypad.{kind}_device is set.")
     warn_if_shut_out(site, store, [name])
     return store.require(name)

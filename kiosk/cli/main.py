@@ -78,6 +78,10 @@ class _Kiosk(click.Group):
 def _prepare_process() -> None:
     for name, value in _LIBRARY_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    if any("://" in word for word in sys.argv):
+        from kiosk.daemon.process import hide_addresses_in_arguments
+
+        hide_addresses_in_arguments()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 

@@ -39,6 +39,16 @@ def socket_address(path: Path) -> Iterator[str]:
         os.close(folder_fd)
 
 
+class View(msgspec.Struct, frozen=True):
+    """The camera's newest frame."""
+
+    jpeg: bytes
+    width: int
+    height: int
+    faces: list[list[tuple[float, float]]]
+    """The five (x, y) landmarks of each face that the door is following, the nearest first."""
+
+
 class Status(msgspec.Struct, frozen=True, kw_only=True):
     pid: int
     uptime_s: float

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, Struct, field
 
+from kiosk.core.header import check_pi_pin, is_pi_header
+
 Days = Annotated[int, Meta(ge=7, le=36_500)]
 Gpio = Annotated[int, Meta(ge=0, le=53)]
 Pixels = Annotated[int, Meta(ge=120, le=4096)]
@@ -74,6 +76,8 @@ class PinSettings(Section, frozen=True):
     scan_button: Gpio | Pin | None = None
     door_contact: Gpio | Pin | None = None
     tamper: Gpio | Pin | None = None
+    wiegand_d0: Gpio | Pin | None = None
+    wiegand_d1: Gpio | Pin | None = None
 
     def __post_init__(self) -> None:
         users: dict[int, str] = {}
@@ -82,6 +86,10 @@ class PinSettings(Section, frozen=True):
                 raise ValueError(
                     f"{users[pin.gpio]} and {role} both use GPIO {pin.gpio}; give each its own"
                 )
+            if is_pi_header(self.chip):
+                check_pi_pin(role, pin.gpio, pin.active == "high")
+        if (self.wiegand_d0 is None) != (self.wiegand_d1 is None):
+            raise ValueError("a Wiegand reader needs both pins.wiegand_d0 and pins.wiegand_d1")
 
     def wired(self) -> dict[str, Pin]:
         """The pins that are set, by role."""
@@ -89,7 +97,8 @@ class PinSettings(Section, frozen=True):
         for role in self.__struct_fields__:
             pin = getattr(self, role)
             if isinstance(pin, int):
-                pins[role] = Pin(gpio=pin, active="low" if role.endswith("button") else "high")
+                pulls_low = role.endswith("button") or role.startswith("wiegand")
+                pins[role] = Pin(gpio=pin, active="low" if pulls_low else "high")
             elif isinstance(pin, Pin):
                 pins[role] = pin
         return pins
@@ -180,3 +189,8 @@ class Settings(Section, frozen=True):
             return "off"
         can_cue = {"green", "red", "buzzer"} & self.pins.wired().keys()
         return "cued" if can_cue and self.turn != "uncued" else "uncued"
+
+    def reads(self, kind: Literal["pin", "card"]) -> bool:
+        """Whether the door has anything that can take a PIN, or a card."""
+        device = self.keypad.pin_device if kind == "pin" else self.keypad.card_device
+        return bool(device) or self.pins.wiegand_d0 is not None

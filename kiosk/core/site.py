@@ -73,7 +73,7 @@ def open_site(state_dir: Path | None = None, settings_file: Path | None = None) 
 
 
 def find_state(state_dir: Path | None = None) -> Path:
-    state_dir = (state_dir or _from_environment("KIOSK_STATE") or _default_state()).expanduser()
+    state_dir = expand_home(state_dir or _from_environment("KIOSK_STATE") or _default_state())
     if state_dir.exists() and not state_dir.is_dir():
         raise KioskError(f"{state_dir} is a file, but the kiosk's state needs a folder.")
     state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -88,7 +88,15 @@ def find_settings(settings_file: Path | None = None) -> Settings:
         return Settings()
     from kiosk.core.settings_file import read_settings
 
-    return read_settings((path or SERVICE_SETTINGS).expanduser())
+    return read_settings(expand_home(path or SERVICE_SETTINGS))
+
+
+def expand_home(path: str | Path) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError as error:
+        home = Path(path).parts[0]
+        raise KioskError(f"{home} is nobody's home folder here. Give the full path.") from error
 
 
 def _from_environment(name: str) -> Path | None:

@@ -29,6 +29,8 @@ from kiosk.hardware.door.door import Door
 from kiosk.hardware.door.pins import open_pins
 from kiosk.hardware.door.relock import noting_pins
 from kiosk.hardware.readers.keypad import Keypads
+from kiosk.hardware.readers.keys import Keyed
+from kiosk.hardware.readers.wiegand import WiegandReader
 from kiosk.log.event import Event
 from kiosk.log.reporter import Reporter
 from kiosk.log.writer import EventWriter
@@ -61,17 +63,19 @@ def start_parts(stack: ExitStack, site: Site, *, replayed: bool) -> Parts:
     settings = site.settings
     finder = open_finder(site)
     trusted_clock = TrustedClock(site.state_dir, settings.access)
-    clock = ClockWatch(trusted_clock)
+    clock = ClockWatch(trusted_clock, site.gallery_path)
     reporter = _start_reporter(stack, site, clock, replayed)
     buttons = Buttons(reporter)
     # Before the gallery, which may take a while to rebuild: the exit button must work meanwhile.
     door = _start_door(stack, site, buttons)
     keeper = stack.enter_context(Doorkeeper(site, door, trusted_clock, reporter, replayed))
-    keypads = stack.enter_context(
-        Keypads(
-            settings.keypad, lambda keyed: keeper.keyed(keyed, time.monotonic()), reporter.record
-        )
-    )
+
+    def on_keyed(keyed: Keyed) -> None:
+        keeper.keyed(keyed, time.monotonic())
+
+    keypads = stack.enter_context(Keypads(settings.keypad, on_keyed, reporter.record))
+    on_fault = functools.partial(reporter.set_fault, "wiegand")
+    stack.enter_context(WiegandReader(settings.pins, on_keyed, on_fault))
     members = stack.enter_context(Members(site.gallery_path))
     caller = Caller(DoorCueing(settings, door, keeper)) if settings.photo_check == "cued" else None
     recogniser = Recogniser(members.templates)

@@ -13,6 +13,7 @@ from kiosk.core.errors import KioskError
 from kiosk.daemon.control import Handler, Request
 from kiosk.daemon.loop import Loop
 from kiosk.daemon.parts import Parts
+from kiosk.hardware.cameras.camera import NO_PICTURES
 from kiosk.hardware.cameras.health import brightness
 
 
@@ -29,6 +30,7 @@ class Requests:
         desk = self._parts.scanner.desk
         return {
             "status": lambda _: msgspec.structs.asdict(self._status()),
+            "view": self._view,
             "unlock": self._unlock,
             "lockdown": self._lockdown,
             "card_capture": self._capture_card,
@@ -41,7 +43,7 @@ class Requests:
         parts = self._parts
         pins = parts.site.settings.pins
         frame = self._loop.newest_frame
-        keypad_faults = [parts.keypads.problem] if parts.keypads.problem else []
+        problems = [problem for problem in (parts.keypads.problem, parts.clock.problem) if problem]
         return Status(
             pid=os.getpid(),
             uptime_s=round(time.monotonic() - self._started_s, 1),
@@ -61,8 +63,16 @@ class Requests:
             enrolment=parts.scanner.desk.status(),
             clock=parts.clock.standing,
             alarms=parts.reporter.alarms,
-            faults=parts.reporter.faults + keypad_faults,
+            faults=parts.reporter.faults + problems,
         )
+
+    def _view(self, _: Request) -> Message:
+        for reason in set(self._parts.reporter.faults) & NO_PICTURES:
+            raise KioskError(f"{reason.words.capitalize()}. {reason.remedy}")
+        if (frame := self._loop.newest_frame) is None:
+            raise KioskError("The kiosk has had no picture yet. Try again in a moment.")
+        answer: Message = msgspec.to_builtins(frame.as_view())
+        return answer
 
     def _unlock(self, request: Request) -> Message:
         settings = self._parts.site.settings

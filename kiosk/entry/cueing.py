@@ -6,6 +6,7 @@ from collections.abc import Callable
 from kiosk.core.settings import CameraSettings, Settings
 from kiosk.entry.doorkeeper import Doorkeeper
 from kiosk.faces.liveness.cue import Cue
+from kiosk.hardware.cameras.opening import is_network_camera
 from kiosk.hardware.door import signals
 from kiosk.hardware.door.door import Door
 
@@ -16,7 +17,7 @@ _NETWORK_LAG_S = 0.3
 def _lag_s(camera: CameraSettings) -> float:
     if camera.lag_s is not None:
         return camera.lag_s
-    return _NETWORK_LAG_S if str(camera.source).lower().startswith("rtsp") else 0.0
+    return _NETWORK_LAG_S if is_network_camera(camera.source) else 0.0
 
 
 class DoorCueing:

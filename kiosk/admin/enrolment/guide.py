@@ -27,6 +27,7 @@ from kiosk.faces.finding.geometry import Image, as_grey
 from kiosk.faces.finding.quality import flaw, yaw_degrees
 from kiosk.faces.recognition.evidence import Evidence, still_matches
 from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.faces.rotation import rotation_advice
 from kiosk.hardware.cameras.camera import Frame
 
 ARRIVAL_LIMIT_S = 30.0  # to walk from the terminal to the camera
@@ -35,6 +36,7 @@ POSING_LIMIT_S = 14.0
 # Shorter trouble, such as a frame that the detector missed, is not worth a red light.
 _TROUBLE_S = 0.7
 _OTHER_FACE_LIMIT_S = 2.0
+_WAY_UP_EVERY_S = 2.0
 _PREVIEW_WIDTH_PX = 160
 _SITTER = "sitter"
 _OTHER_FACE = "This is not the face that began. Enrol one person at a time."
@@ -52,6 +54,7 @@ class Guide:
         self._deadline_s: float | None = None
         self._opening: Recogniser | None = None
         self._check: _Check | None = None
+        self._turn_at_s = 0.0
         self._trouble: str | None = None
         self._trouble_since_s = self._same_trouble_since_s = 0.0
 
@@ -60,7 +63,10 @@ class Guide:
         if self._deadline_s is None:
             self._deadline_s = now_s + ARRIVAL_LIMIT_S
         face, take = self._see(frame.image_bgr)
+        frame.faces[:] = [face.landmarks] if face else []
         self._note_trouble(take if isinstance(take, str) else None, now_s)
+        if advice := self._wrong_way_up(frame):
+            return self.fail(advice)
         if isinstance(take, PosedShot) and not self._check:
             self._sitting.offer(take, now_s)
         elif isinstance(take, PosedShot) and self._check and self._check.passes(take.shot):
@@ -98,6 +104,13 @@ class Guide:
             # A far turn can spoil the match by itself.
             return face, TURN_LESS if self._sitting.is_turned(take) else _OTHER_FACE
         return face, take
+
+    def _wrong_way_up(self, frame: Frame) -> str | None:
+        """Sought now and then, for as long as no face has been of any use."""
+        if self._opening or not self._is_troubled(frame.time_s) or frame.time_s < self._turn_at_s:
+            return None
+        self._turn_at_s = frame.time_s + _WAY_UP_EVERY_S
+        return rotation_advice(self._finder, frame.image_bgr)
 
     def _note_trouble(self, trouble: str | None, now_s: float) -> None:
         if not self._trouble:

@@ -40,7 +40,7 @@ class Pins(SimulatedPins):
 class Doorstep:
     """A camera on its own clock, and a person who steps up to it when the lights ask."""
 
-    name, fault, wedged = "doorstep", None, False
+    name, fault, closed = "doorstep", None, False
 
     def __init__(self):
         self.pins, self.cues, self.sitter = Pins(), [], obliging(ANN)
@@ -52,6 +52,8 @@ class Doorstep:
             yield self.queued.pop(0) if self.queued else WALL
 
     def read(self, _timeout_s):
+        if self.closed:
+            raise KioskError("The test is over.")
         time.sleep(0.002 if self.queued else 1 / FPS)
         return next(self._frames)
 
@@ -80,10 +82,10 @@ def daemon(doorstep, monkeypatch):
         cues.show_cue(door, cue)
 
     def run():
-        with suppress(KioskError):  # how a wedged camera ends it
+        with suppress(KioskError):
             service.watch_camera(site)
 
-    monkeypatch.setattr(service, "open_live_camera", lambda _: nullcontext(doorstep))
+    monkeypatch.setattr(service, "LiveCamera", lambda _: nullcontext(doorstep))
     monkeypatch.setattr(parts, "show_cue", show_cue)
     monkeypatch.setattr(desk, "AFTERMATH_S", 0)
     site = open_site()
@@ -91,7 +93,7 @@ def daemon(doorstep, monkeypatch):
     thread.start()
     until(site.socket_path.exists)
     yield doorstep
-    doorstep.wedged = True
+    doorstep.closed = True
     thread.join()
 
 
