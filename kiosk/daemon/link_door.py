@@ -1,0 +1,71 @@
+"""This door, as the link's process sees it through the control socket."""
+
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kiosk.admin import door
+from kiosk.core.errors import KioskError
+from kiosk.core.site import Site
+from kiosk.link.state import DoorState, state_of
+from kiosk.log.event import Event
+
+POLL_S = 0.5
+
+
+@dataclass(frozen=True)
+class DaemonSite(Site):
+    """With the runtime folder that the daemon is using."""
+
+    daemon_dir: Path = Path()
+
+    @property
+    def runtime_dir(self) -> Path:
+        return self.daemon_dir
+
+
+class OwnDoor:
+    """`state` is None while the daemon does not answer."""
+
+    def __init__(self, site: Site) -> None:
+        self.state: DoorState | None = None
+        self.to_record: deque[Event] = deque()
+        self._site = site
+        self._looking = threading.Lock()
+        self._stirred = threading.Event()
+        threading.Thread(target=self._watch, name="door state", daemon=True).start()
+
+    def look_again(self) -> None:
+        self._stirred.set()
+
+    def unlock(self, operator: str, *, force: bool) -> None:
+        door.unlock(replace(self._site, operator=operator), force=force)
+
+    def set_lockdown(self, active: bool, operator: str) -> None:
+        try:
+            door.set_lockdown(replace(self._site, operator=operator), active)
+        except KioskError:
+            # It holds even if the disk will not keep it.
+            if (state := self._look()) is None or state.lockdown != active:
+                raise
+        self._look()
+
+    def record(self, event: Event) -> None:
+        self.to_record.append(event)
+
+    def _watch(self) -> None:
+        while True:
+            self._stirred.clear()
+            self._look()
+            self._stirred.wait(POLL_S if self.state else POLL_S / 5)
+
+    def _look(self) -> DoorState | None:
+        with self._looking:
+            state = None
+            with suppress(KioskError, OSError):
+                alerts = bool(self._site.settings.alerts)
+                state = state_of(door.status(self._site), sends_alerts=alerts)
+            self.state = state
+        return state

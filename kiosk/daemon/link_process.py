@@ -1,0 +1,127 @@
+"""The link's own process. `kiosk.daemon.link` starts it, and says how the two talk."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, NoReturn
+
+import msgspec
+
+from kiosk.core.errors import KioskError
+from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
+from kiosk.daemon.control import ControlServer
+from kiosk.daemon.journal import journalling
+from kiosk.daemon.link import BACKLOG, STOP_SIGNAL, STOP_WAIT_S, Report, Setup
+from kiosk.daemon.link_door import DaemonSite, OwnDoor
+from kiosk.link.doors import link_socket
+from kiosk.link.state import drained
+from kiosk.link.troubles import Alerting
+from kiosk.log.event import Event
+from kiosk.log.reporter import Fault
+
+if TYPE_CHECKING:
+    from kiosk.link.network import Network
+
+PASS_S = 0.05
+NICENESS = 5
+
+logger = logging.getLogger("kiosk.link")
+
+
+class _Process:
+    """The broker has a thread of its own, so that no alert waits for a connection."""
+
+    def __init__(self, site: Site) -> None:
+        self.stopping = threading.Event()
+        self._site = site
+        self._door = OwnDoor(site)
+        self._alerting = Alerting(site, time.monotonic())
+        self._news: deque[Event] = deque(maxlen=BACKLOG)
+        self._network: Network | None = None
+
+    def hear(self, lines: IO[bytes]) -> None:
+        for line in lines:
+            with suppress(msgspec.DecodeError):  # cut short as the daemon died
+                event = msgspec.json.decode(line, type=Event)
+                self._news.append(event)
+                if self._network:
+                    self._network.events.append(event)
+                self._door.look_again()
+        self.stopping.set()
+
+    def run(self, lines: IO[bytes]) -> None:
+        with ExitStack() as stack:
+            if self._site.settings.link.broker:
+                self._network = self._start_network(stack)
+            threading.Thread(target=self.hear, args=(lines,), daemon=True).start()
+            reported = None
+            while not self.stopping.wait(PASS_S):
+                report = self._step()
+                if report != reported or report.events:
+                    reported = report
+                    sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
+                    sys.stdout.flush()
+
+    def _start_network(self, stack: ExitStack) -> "Network":
+        try:
+            from kiosk.link.network import Network
+        except ImportError as error:
+            raise KioskError("A broker needs: pip install 'stringface-kiosk[link]'") from error
+        from kiosk.daemon.link_requests import LinkRequests
+
+        network = Network(self._site, self._door, self._news.append)
+        handlers = LinkRequests(self._site, network, self._door).handlers()
+        stack.enter_context(ControlServer(link_socket(self._site), handlers))
+        thread = threading.Thread(target=network.run, args=(self.stopping,), daemon=True)
+        thread.start()
+        stack.callback(thread.join, STOP_WAIT_S / 2)
+        stack.callback(self.stopping.set)
+        return network
+
+    def _step(self) -> Report:
+        now_s = time.monotonic()
+        faults = dict(self._network.faults) if self._network else {}
+        others = self._network.others if self._network else []
+        self._alerting.step(self._door.state, others, drained(self._news), now_s)
+        if problem := self._alerting.problem:
+            faults["alerts"] = Fault(Reason.ALERTS_FAILING, problem)
+        return Report(faults, drained(self._door.to_record))
+
+
+def main() -> NoReturn:
+    # systemd signals every process of the service. This one ends when the daemon says so.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(NICENESS)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("500")
+    setup = msgspec.json.decode(sys.stdin.buffer.readline(), type=Setup)
+    site = DaemonSite(Path(setup.state_dir), setup.settings, daemon_dir=Path(setup.runtime_dir))
+    process, status = _Process(site), 0
+    signal.signal(STOP_SIGNAL, lambda *_: threading.Thread(target=process.stopping.set).start())
+    threading.excepthook = _die
+    with journalling():
+        try:
+            process.run(sys.stdin.buffer)
+        except BrokenPipeError:
+            pass
+        except KioskError as error:
+            logger.error("%s", error)
+            status = 1
+    os._exit(status)  # a thread may be holding standard input
+
+
+def _die(failure: threading.ExceptHookArgs) -> None:
+    """A dead thread must not pass for a working link."""
+    threading.__excepthook__(failure)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

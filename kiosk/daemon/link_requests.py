@@ -1,0 +1,134 @@
+"""What administrators can ask of the link, on its own socket."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import msgspec
+
+from kiosk.core.control import Message
+from kiosk.core.errors import KioskError
+from kiosk.core.site import Site
+from kiosk.core.text import listed
+from kiosk.daemon.control import Handler, Request
+from kiosk.link.handshake import Code, Knocking
+from kiosk.link.hub import Door
+from kiosk.link.letters import Action
+from kiosk.link.network import Network
+from kiosk.link.peer import ORDER_LIFE_S, Peer
+from kiosk.link.roster import same_name
+from kiosk.link.state import DoorView
+
+BROKER_WAIT_S = 4.0
+KNOCK_WAIT_S = 12.0
+ANSWER_WAIT_S = ORDER_LIFE_S + 1
+LOOK_S = 0.02
+
+T = TypeVar("T")
+
+
+class LinkRequests:
+    """Runs on the socket's threads."""
+
+    def __init__(self, site: Site, network: Network, door: Door) -> None:
+        self._name = site.settings.door.name
+        self._network, self._hub, self._door = network, network.hub, door
+
+    def handlers(self) -> dict[str, Handler]:
+        return {
+            "doors": self._doors,
+            "invite": self._invite,
+            "knock": self._knock,
+            "unlock": self._unlock,
+            "lockdown": self._lockdown,
+        }
+
+    def _doors(self, _: Request) -> Message:
+        with self._network.lock:
+            return {"doors": msgspec.to_builtins(self._hub.views(time.monotonic()))}
+
+    def _invite(self, request: Request) -> Message:
+        self._require_broker()
+        with self._network.lock:
+            code = self._network.invitations.invite(request.operator, time.monotonic())
+        return {"code": code.text}
+
+    def _knock(self, request: Request) -> Message:
+        self._require_broker()
+        knocking = Knocking(Code(request.args["code"]), self._name, request.args["final"])
+        with self._network.lock:
+            self._network.knocks[knocking] = 0.0
+        answer = self._wait(lambda: knocking.answer, KNOCK_WAIT_S)
+        with self._network.lock:
+            del self._network.knocks[knocking]
+        if answer is None:
+            raise KioskError(
+                "No door answered to that code. Check it, and that both doors have the same "
+                "`link.broker`. A code lasts 15 minutes, and not past a restart of the main door."
+            )
+        if answer[1].refusal:
+            raise KioskError(answer[1].refusal)
+        return {"answer": msgspec.to_builtins(answer)}
+
+    def _unlock(self, request: Request) -> Message:
+        name, force = request.args["name"], request.args["force"]
+        if same_name(name, self._name):
+            self._door.unlock(request.operator, force=force)
+            return {}
+        with self._network.lock:
+            peer = self._follower(name)
+            action: Action = "force" if force else "unlock"
+            order = peer.give_order(action, request.operator, time.monotonic())
+        if order is None:
+            raise KioskError(f"{peer.door.name} is cut off, and has not been unlocked.")
+        if not self._wait(lambda: order in peer.answers, ANSWER_WAIT_S):
+            raise KioskError(f"{peer.door.name} did not answer. It will not unlock later.")
+        if refusal := peer.answers[order]:
+            raise KioskError(f"{peer.door.name}: {refusal}")
+        return {}
+
+    def _lockdown(self, request: Request) -> Message:
+        name, active = request.args["name"], request.args["active"]
+        if name is not None and same_name(name, self._name):
+            self._door.set_lockdown(active, request.operator)
+            return {"unconfirmed": []}
+        with self._network.lock:
+            peers = list(self._hub.peers.values()) if name is None else [self._follower(name)]
+            self._hub.pass_on_lockdown(peers, active, request.operator, time.monotonic())
+
+        def unconfirmed() -> list[DoorView]:
+            busy = [peer.door.name for peer in peers if peer.has_yet_to_obey]
+            return [
+                view
+                for view in self._hub.views(time.monotonic())[1:]
+                if name is None or same_name(name, view.name)
+                if view.name in busy
+                or not (view.in_touch and view.state and view.state.lockdown == active)
+            ]
+
+        self._wait(lambda: not any(view.in_touch for view in unconfirmed()), ANSWER_WAIT_S)
+        with self._network.lock:
+            return {"unconfirmed": msgspec.to_builtins(unconfirmed())}
+
+    def _follower(self, name: str) -> Peer:
+        roster = self._hub.roster
+        if not any(same_name(name, other) for other in roster.names):
+            known = listed([self._name, *roster.names])
+            raise KioskError(f"No door is called {name!r} (doors: {known}).")
+        door = None if roster.follows else roster.find(name)
+        if door is None:
+            raise KioskError(f"Only the main door, {roster.names[0]}, can work another by name.")
+        return self._hub.peers[door.channel]
+
+    def _require_broker(self) -> None:
+        if not self._wait(lambda: self._network.broker.problem is None, BROKER_WAIT_S):
+            raise KioskError(f"The broker cannot be reached: {self._network.broker.problem}.")
+
+    def _wait(self, look: Callable[[], T], wait_s: float) -> T:
+        ends_s = time.monotonic() + wait_s
+        while True:
+            with self._network.lock:
+                found = look()
+            if found or time.monotonic() >= ends_s:
+                return found
+            time.sleep(LOOK_S)

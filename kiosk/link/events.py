@@ -1,0 +1,120 @@
+"""Carries a door's log into the main door's, each event once."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kiosk.log.event import Event
+from kiosk.log.event_log import EventLog
+from kiosk.log.schema import Row
+
+BATCH_EVENTS = 200
+
+# In the log's own file, so that they and the events are written, and restored, as one.
+_TABLES = (
+    "link_places (door TEXT PRIMARY KEY, id INTEGER NOT NULL, hash BLOB NOT NULL)",
+    """link_arrivals (
+        id INTEGER PRIMARY KEY REFERENCES events ON DELETE CASCADE,
+        hash INTEGER NOT NULL UNIQUE -- in the log of its own door
+    )""",
+)
+
+
+class LogPlace(NamedTuple):
+    """The last event delivered. Its hash tells whether the log has been replaced since."""
+
+    id: int = 0
+    hash: bytes = b""
+
+
+class Sent(NamedTuple):
+    hash: int
+    is_news: bool  # it happened after the pairing
+    event: dict[str, Any]
+
+
+class EventBatch(Struct, array_like=True):
+    start: LogPlace
+    end: LogPlace
+    events: list[Sent]
+
+
+class Arrival(NamedTuple):
+    channel: str
+    event: Event
+    is_news: bool
+
+
+def events_after(log: EventLog, place: LogPlace, paired_at_event: int) -> EventBatch | None:
+    """A garbled event is left out, since the main door's log would vouch for it."""
+    select = "SELECT id, CAST(hash AS BLOB) FROM events WHERE"
+    found = log.rows(LogPlace, f"{select} id = ?", place.id)
+    # One that is missing from below the newest was dropped by retention.
+    replaced = found != [place] if found else place.id > log.newest_id()
+    sql = f"{select} id > ? ORDER BY id LIMIT {BATCH_EVENTS}"
+    if not (places := log.rows(LogPlace, sql, 0 if replaced else place.id)):
+        return None
+    span = places[0].id, places[-1].id
+    rows, _ = log.sound_rows("id BETWEEN ? AND ?", *span)
+    # A door that was once the main one passes on each event under the hash that it came with.
+    first_hashes = {}
+    if _has_tables(log):
+        sql = "SELECT id, hash FROM link_arrivals WHERE id BETWEEN ? AND ?"
+        first_hashes = dict(log.rows(tuple[int, int], sql, *span))
+    events = [
+        Sent(first_hashes.get(row.id, _short(row.hash)), row.id > paired_at_event, _fields(row))
+        for row in rows
+    ]
+    return EventBatch(place, places[-1], events)
+
+
+def place_of(log: EventLog, channel: str) -> LogPlace:
+    sql = "SELECT id, hash FROM link_places WHERE door = ?"
+    rows = log.rows(LogPlace, sql, channel) if _has_tables(log) else []
+    return rows[0] if rows else LogPlace()
+
+
+def read_batch(batch: EventBatch, door_name: str) -> list[Event]:
+    """Raises `msgspec.ValidationError` at an event that only a later release knows."""
+    events = msgspec.convert([sent.event for sent in batch.events], list[Event])
+    return [event if event.door else replace(event, door=door_name) for event in events]
+
+
+def take_events(
+    log: EventLog, batches: Sequence[tuple[str, EventBatch, list[Event]]]
+) -> list[Arrival]:
+    """Append those that are not there yet, from several doors with one wait for the disk."""
+    fresh: dict[int, Arrival] = {}
+    with log.transaction():
+        for table in _TABLES:
+            log.run(f"CREATE TABLE IF NOT EXISTS {table}")
+        for channel, batch, events in batches:
+            sql = "SELECT hash FROM link_arrivals WHERE hash IN (SELECT value FROM json_each(?))"
+            hashes = msgspec.json.encode([sent.hash for sent in batch.events]).decode()
+            known = {row[0] for row in log.run(sql, hashes)}
+            for sent, event in zip(batch.events, events, strict=True):
+                if sent.hash not in known:
+                    fresh[sent.hash] = Arrival(channel, event, sent.is_news)
+            log.run("INSERT OR REPLACE INTO link_places VALUES (?, ?, ?)", channel, *batch.end)
+        first_id = log.newest_id() + 1
+        log.append(*(arrival.event for arrival in fresh.values()))
+        log.run_each("INSERT INTO link_arrivals VALUES (?, ?)", list(enumerate(fresh, first_id)))
+    return list(fresh.values())
+
+
+def _has_tables(log: EventLog) -> bool:
+    return bool(log.value("SELECT 1 FROM sqlite_schema WHERE name = 'link_arrivals'"))
+
+
+def _short(row_hash: bytes) -> int:
+    return int.from_bytes(row_hash[:8], signed=True)
+
+
+def _fields(row: Row) -> dict[str, Any]:
+    fields = {name: getattr(row, name, None) for name in Event.__struct_fields__}
+    fields |= {"replayed": bool(row.replayed), "clock_trusted": bool(row.clock_trusted)}
+    fields["time"] = (row.time_ms + 0.5) / 1000  # the half survives being cut to milliseconds
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,163 @@
+"""How two doors that share only a code come by a key that the code cannot give away later."""
+
+import hashlib
+import re
+import secrets
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec import Struct
+from nacl.exceptions import CryptoError
+from nacl.public import Box, PrivateKey, PublicKey
+
+from gallery.errors import GalleryError
+from gallery.store import Store
+from gallery.store.calendar import Calendar
+from kiosk.admin.audit import record_change
+from kiosk.core.errors import KioskError
+from kiosk.core.site import Site
+from kiosk.link.letters import Message, seal, topic_of, unseal
+from kiosk.link.roster import Paired, editing_roster, read_roster, same_name
+from kiosk.log.event import Kind
+
+CODE_DIGITS = 24
+CODE_LIFE_S = 15 * 60
+MOST_DOORS = 100
+ANSWER_GAP_S = 0.5  # a replayed knock earns an answer too
+
+
+class Knock(Struct):
+    public_key: bytes
+    name: str
+    final: bool  # otherwise it only asks what joining would mean
+
+
+class Member(NamedTuple):
+    id: str
+    name: str
+    suspended: bool
+
+
+class Welcome(Struct):
+    refusal: str = ""
+    name: str = ""
+    salt: bytes = b""
+    people: list[Member] = []
+    calendar: Calendar = Calendar()
+
+
+class Reply(Struct):
+    public_key: bytes
+    welcome: bytes  # sealed with the new key
+
+
+class Code:
+    def __init__(self, typed: str) -> None:
+        digits = re.sub(r"[\W_]", "", typed.lower()).translate(str.maketrans("oil", "011"))
+        if not re.fullmatch(f"[0-9a-f]{{{CODE_DIGITS}}}", digits):
+            raise KioskError(
+                f"A code is {CODE_DIGITS} digits and letters from a to f. `kiosk pair` gives one."
+            )
+        self.text = "-".join(re.findall("....", digits))
+        self.key = hashlib.blake2b(digits.encode(), digest_size=32, person=b"key").digest()
+        self.channel = hashlib.blake2b(digits.encode(), digest_size=8, person=b"topic").hexdigest()
+        self.knock_topic = topic_of(self.channel, "knock")
+        self.reply_topic = topic_of(self.channel, "welcome")
+
+    def pair_key(self, ours: PrivateKey, theirs: bytes) -> bytes:
+        shared = Box(ours, PublicKey(theirs)).shared_key()
+        return hashlib.blake2b(shared, digest_size=32, key=self.key).digest()
+
+
+class Knocking:
+    """The joining door's side."""
+
+    def __init__(self, code: Code, name: str, final: bool) -> None:
+        self.code = code
+        self.answer: tuple[bytes, Welcome] | None = None
+        self._private = PrivateKey.generate()
+        knock = Knock(bytes(self._private.public_key), name, final)
+        self.message = Message(code.knock_topic, seal(code.key, code.knock_topic, knock))
+
+    def receive(self, message: Message) -> None:
+        if message.topic != self.code.reply_topic:
+            return
+        if reply := unseal(self.code.key, message.topic, message.payload, Reply):
+            key = self.code.pair_key(self._private, reply.public_key)
+            if welcome := unseal(key, message.topic, reply.welcome, Welcome):
+                self.answer = key, welcome
+
+
+@dataclass
+class _Invitation:
+    code: Code
+    operator: str
+    ends_s: float
+    answered_s: float = 0.0
+    taken_by: tuple[bytes, Message] | None = None
+
+
+class Invitations:
+    """The main door's side. Codes are never stored, and each admits one door."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._open: dict[str, _Invitation] = {}
+
+    def invite(self, operator: str, now_s: float) -> Code:
+        code = Code(secrets.token_hex(CODE_DIGITS // 2))
+        self._open[code.knock_topic] = _Invitation(code, operator, now_s + CODE_LIFE_S)
+        return code
+
+    def topics(self, now_s: float) -> list[str]:
+        self._open = {topic: each for topic, each in self._open.items() if now_s < each.ends_s}
+        return list(self._open)
+
+    def receive(self, message: Message, now_s: float) -> Message | None:
+        invitation = self._open.get(message.topic)
+        if invitation is None or not invitation.answered_s <= now_s < invitation.ends_s:
+            return None
+        code = invitation.code
+        knock = unseal(code.key, message.topic, message.payload, Knock)
+        if knock is None:
+            return None
+        if invitation.taken_by and invitation.taken_by[0] == knock.public_key:
+            return invitation.taken_by[1]  # the first answer was lost
+        private = PrivateKey.generate()
+        try:
+            key = code.pair_key(private, knock.public_key)
+        except CryptoError:
+            return None
+        try:
+            welcome = self._welcome(invitation, knock, key)
+        except (KioskError, GalleryError, OSError) as error:
+            welcome = Welcome(refusal=str(error))
+        reply = Reply(bytes(private.public_key), seal(key, code.reply_topic, welcome))
+        answer = Message(code.reply_topic, seal(code.key, code.reply_topic, reply))
+        if knock.final and not welcome.refusal:
+            invitation.taken_by = knock.public_key, answer
+        elif len(answer.payload) > 10_000:
+            invitation.answered_s = now_s + ANSWER_GAP_S
+        return answer
+
+    def _welcome(self, invitation: _Invitation, knock: Knock, key: bytes) -> Welcome:
+        site, roster = self._site, read_roster(self._site)
+        own_name = site.settings.door.name
+        if invitation.taken_by or roster.follows:
+            raise KioskError("That code has been used. Get another from `kiosk pair`.")
+        if same_name(knock.name, own_name) or roster.find(knock.name):
+            raise KioskError(
+                f"There is a door called {knock.name!r} already. Set another `door.name` here and "
+                "restart the kiosk, or `kiosk unpair` the old one at the main door."
+            )
+        if len(roster.doors) >= MOST_DOORS:
+            raise KioskError(f"The main door can have at most {MOST_DOORS} others.")
+        if not knock.final:
+            with Store(site.gallery_path) as store:
+                people = [Member(p.id, p.name, bool(p.terms.suspended)) for p in store.people()]
+                return Welcome("", own_name, store.credentials.salt(), people, store.calendar())
+        with editing_roster(site) as roster:
+            roster.doors.append(Paired(invitation.code.channel, key, knock.name))
+        operating = Site(site.state_dir, site.settings, invitation.operator)
+        record_change(operating, Kind.PAIRED, detail=knock.name)
+        return Welcome(name=own_name)

@@ -1,0 +1,167 @@
+"""Shows the door in Home Assistant through MQTT discovery, and takes its commands if allowed."""
+
+import json
+import logging
+import math
+import secrets
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from gallery.errors import GalleryError
+from gallery.store import Store
+from kiosk import __version__
+from kiosk.core.errors import KioskError
+from kiosk.core.site import Site
+from kiosk.link.hub import Door
+from kiosk.link.letters import ROOT, Message
+from kiosk.link.state import DoorState
+from kiosk.log.event import Event, Kind
+from kiosk.log.record import wording
+
+# What opens the door must quote one of the last two tickets, which discovery hands out.
+TICKET_EVERY_S = 5.0
+OPERATOR = "Home Assistant"
+
+_EVENTS = {
+    "entry": (Kind.GRANTED, Kind.DENIED, Kind.UNLOCKED),
+    "trouble": (Kind.ALARM, Kind.ALARM_CLEARED, Kind.FAULT, Kind.RECOVERED),
+}
+
+logger = logging.getLogger(__name__)
+
+
+class HomeAssistant:
+    def __init__(self, site: Site, door: Door, node_id: str) -> None:
+        self._site, self._door, self._node_id = site, door, node_id
+        self._settings = site.settings.home_assistant
+        self._base = f"{ROOT}/{node_id}"
+        self._tickets: deque[tuple[str, float]] = deque(maxlen=2)
+        self._renew_at_s = -math.inf
+        self._kept: dict[str, bytes] = {}  # what the broker has been given to retain
+        self._shown: DoorState | None = None
+        self.will = Message(f"{self._base}/availability", b"offline", retain=True)
+
+    def topics(self) -> list[str]:
+        commands = [f"{self._base}/{name}" for name in self._commands()]
+        return [f"{self._settings.prefix}/status", *commands]
+
+    def kept_topics(self) -> list[str]:
+        return list(self._retained(DoorState(False, None, False)))
+
+    def connected(self) -> None:
+        self._kept, self._renew_at_s = {}, -math.inf
+        self._tickets.clear()
+
+    def receive(self, message: Message, now_s: float) -> None:
+        if message.topic == f"{self._settings.prefix}/status" and message.payload == b"online":
+            self._kept = {}
+        name = message.topic.removeprefix(f"{self._base}/")
+        if name not in self._commands() or message.retain:
+            return
+        command, _, ticket = message.payload[:100].decode(errors="replace").partition(" ")
+        fresh = any(ticket == known and now_s < ends_s for known, ends_s in self._tickets)
+        try:
+            if (name, command) == ("lockdown", "ON"):
+                if not (self._door.state and self._door.state.lockdown):
+                    self._door.set_lockdown(True, OPERATOR)
+            elif fresh and (name, command) in (("unlock", "UNLOCK"), ("lockdown", "OFF")):
+                self._tickets.clear()
+                self._renew_at_s = now_s
+                if name == "unlock":
+                    self._door.unlock(OPERATOR, force=False)
+                else:
+                    self._door.set_lockdown(False, OPERATOR)
+        except KioskError as error:
+            logger.warning("A command from Home Assistant was refused: %s", error)
+
+    def step(self, events: list[Event], now_s: float) -> Iterator[Message]:
+        state = self._door.state
+        if renewed := bool(self._commands()) and now_s >= self._renew_at_s:
+            self._tickets.append((secrets.token_hex(8), now_s + 2 * TICKET_EVERY_S))
+            self._renew_at_s = now_s + TICKET_EVERY_S
+        if renewed or state != self._shown or not self._kept:
+            self._shown = state
+            retained = self._retained(state) if state else {self.will.topic: self.will.payload}
+            for topic, payload in retained.items():
+                if self._kept.get(topic) != payload:
+                    self._kept[topic] = payload
+                    yield Message(topic, payload, retain=True)
+        for event in events:
+            for name, kinds in _EVENTS.items():
+                if event.kind in kinds:
+                    yield Message(f"{self._base}/{name}", _json(self._describe(event)))
+
+    def _commands(self) -> list[str]:
+        settings = self._settings
+        return ["unlock"] * settings.allow_unlock + ["lockdown"] * settings.allow_lockdown
+
+    def _retained(self, state: DoorState) -> dict[str, bytes]:
+        retained = {
+            f"{self._settings.prefix}/{component}/{self._node_id}/{name}/config": _json(
+                config | self._common(name)
+            )
+            for component, name, config in self._entities()
+        }
+        flags = {
+            "lock": state.unlocked,
+            "door": state.door_open,
+            "lockdown": state.lockdown,
+            "alarm": state.alarms,
+            "fault": state.faults,
+        }
+        facts = {name: "ON" if flag else "OFF" for name, flag in flags.items()}
+        retained[f"{self._base}/state"] = _json(facts)
+        for name, codes in (("alarm", state.alarms), ("fault", state.faults)):
+            words = ", ".join(wording(code)[0] or code for code in codes)
+            retained[f"{self._base}/{name}s"] = _json({"reasons": codes, "explanation": words})
+        return retained | {self.will.topic: b"online"}
+
+    def _entities(self) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        def flag(name: str, **more: str) -> dict[str, Any]:
+            template = f"{{{{ value_json.{name} }}}}"
+            return {"state_topic": f"{self._base}/state", "value_template": template, **more}
+
+        ticket = self._tickets[-1][0] if self._tickets else ""
+        yield "binary_sensor", "lock", flag("lock", device_class="lock")
+        if self._site.settings.pins.door_contact is not None:
+            yield "binary_sensor", "door", flag("door", device_class="door")
+        for name, device_class in (("alarm", "safety"), ("fault", "problem")):
+            details = f"{self._base}/{name}s"
+            config = flag(name, device_class=device_class, json_attributes_topic=details)
+            yield "binary_sensor", name, config
+        for name, kinds in _EVENTS.items():
+            yield "event", name, {"state_topic": f"{self._base}/{name}", "event_types": kinds}
+        if self._settings.allow_lockdown:
+            config = flag("lockdown", command_topic=f"{self._base}/lockdown", state_on="ON")
+            config |= {"state_off": "OFF", "payload_on": "ON", "payload_off": f"OFF {ticket}"}
+            yield "switch", "lockdown", config
+        else:
+            yield "binary_sensor", "lockdown", flag("lockdown")
+        if self._settings.allow_unlock:
+            config = {"command_topic": f"{self._base}/unlock", "payload_press": f"UNLOCK {ticket}"}
+            yield "button", "unlock", config
+
+    def _common(self, name: str) -> dict[str, Any]:
+        device = {"identifiers": [self._node_id], "name": self._site.settings.door.name}
+        return {
+            "name": name.capitalize(),
+            "unique_id": f"{self._node_id}_{name}",
+            "availability_topic": self.will.topic,
+            "device": device | {"model": "Stringface Kiosk", "sw_version": __version__},
+            "origin": {"name": "Stringface Kiosk", "sw_version": __version__},
+        }
+
+    def _describe(self, event: Event) -> dict[str, Any]:
+        facts: dict[str, Any] = {"event_type": event.kind, "reason": event.reason}
+        facts["explanation"] = event.reason.words if event.reason else None
+        if self._settings.names and event.person_id:
+            with suppress(GalleryError), Store(self._site.gallery_path, 1.0) as store:
+                if person := store.person(event.person_id):
+                    facts["person"] = person.name
+        return facts
+
+
+def _json(value: object) -> bytes:
+    return json.dumps(value).encode()

@@ -1,0 +1,304 @@
+"""This door among those it is paired with. It knows nothing of MQTT: messages go in and come out.
+
+The main door has a peer for each other door. A following door has one, the main door.
+"""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from gallery.store.replica_clashes import Conflict
+from kiosk.core.errors import KioskError
+from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
+from kiosk.link.letters import Action, Letter, Message, Note, Way, seal, topic_of, unseal
+from kiosk.link.notes import Notes
+from kiosk.link.peer import Peer
+from kiosk.link.roster import Lockdown, Roster, editing_roster, read_roster, same_name
+from kiosk.link.shared_log import LogKeeper, LogSender
+from kiosk.link.shared_people import SharedPeople
+from kiosk.link.state import DoorState, DoorView
+from kiosk.log.event import Event, Kind
+
+logger = logging.getLogger(__name__)
+
+
+class Door(Protocol):
+    """This one. Its methods raise `KioskError` to refuse."""
+
+    @property
+    def state(self) -> DoorState | None: ...
+    def unlock(self, operator: str, *, force: bool) -> None: ...
+    def set_lockdown(self, active: bool, operator: str) -> None: ...
+    def record(self, event: Event) -> None: ...
+
+
+class Hub:
+    """`on_news` is given each new event from a door that sends no alerts of its own."""
+
+    def __init__(self, site: Site, door: Door, on_news: Callable[[Event], object]) -> None:
+        self.roster = Roster()
+        self.roster_problem: str | None = None
+        self.peers: dict[str, Peer] = {}
+        self._site, self._door, self._on_news = site, door, on_news
+        self._name = site.settings.door.name
+        self._roster_stamp: object = None
+        self._people: SharedPeople | None = None
+        self._log: LogKeeper | LogSender | None = None
+        self._notes: dict[Peer, Notes] = {}
+        self._by_topic: dict[str, Peer] = {}
+        self._cleared: set[str] = set()
+        self._others: list[DoorView] = []  # as the main door last described them
+        self._told: object = None
+
+    def close(self) -> None:
+        for part in (self._people, self._log):
+            if part:
+                part.close()
+        self._people = self._log = None
+
+    def topics(self) -> Iterable[str]:
+        return self._by_topic.keys()
+
+    def connected(self, now_s: float) -> None:
+        """The broker may have lost everything."""
+        self._cleared.clear()
+        for peer in self.peers.values():
+            peer.write_soon()
+        for notes in self._notes.values():
+            notes.broker_may_have_lost_it(now_s)
+
+    def step(self, messages: Iterable[Message], now_s: float) -> list[Message]:
+        self._follow_roster(now_s)
+        outgoing = list(self._clear_unpaired())
+        if not (self._people and self._log):
+            return outgoing
+        self._people.refresh(self.peers.values(), now_s)
+        for message in messages:
+            if peer := self._by_topic.get(message.topic):
+                self._receive(peer, message, self._people, self._log, now_s)
+        if isinstance(self._log, LogKeeper):
+            self._take_events(self._people, self._log, now_s)
+        self._people.refresh(self.peers.values(), now_s)
+        outgoing += self._letters(self._people, self._log, now_s)
+        notes = [each.next_message(self._people, now_s) for each in self._notes.values()]
+        # A door may have been unpaired while these were written.
+        return [*outgoing, *filter(None, notes)] if self._roster_is_current() else []
+
+    def faults(self, now_s: float) -> dict[str, Reason]:
+        """By the name of the door that each concerns."""
+        silent = [peer.door.name for peer in self.peers.values() if peer.cut_off(now_s)]
+        if self.roster_problem or (silent and self.roster.follows):
+            return {self._name: Reason.LINK_LOST}
+        return dict.fromkeys(silent, Reason.DOOR_SILENT)
+
+    def views(self, now_s: float) -> list[DoorView]:
+        """This door first."""
+        if not self.peers:
+            return []
+        views = [self._view(peer, now_s, count=True) for peer in self.peers.values()]
+        if self.roster.follows:
+            told = {view.name: view for view in self._others}
+            others = [told.get(name, DoorView(name=name)) for name in self.roster.names[1:]]
+            lag_s = views[0].heard_s or 0.0
+            for view in others:
+                heard_s = None if view.heard_s is None else round(view.heard_s + lag_s, 1)
+                in_touch = view.in_touch and views[0].in_touch
+                views.append(replace(view, in_touch=in_touch, heard_s=heard_s))
+        main, state = not self.roster.follows, self._door.state
+        here = DoorView(
+            name=self._name, here=True, main=main, in_touch=True, heard_s=0, state=state
+        )
+        return [here, *views]
+
+    def followers(self, now_s: float) -> list[DoorView]:
+        """At the main door, the others, with `in_touch` false once one counts as cut off."""
+        peers = () if self.roster.follows else self.peers.values()
+        return [
+            DoorView(name=p.door.name, in_touch=not p.cut_off(now_s), state=p.state) for p in peers
+        ]
+
+    def pass_on_lockdown(
+        self, peers: Iterable[Peer], active: bool, operator: str, now_s: float
+    ) -> None:
+        """Given to the main door, it is for every door."""
+        for peer in peers:
+            if active:
+                peer.owe_lockdown(operator)
+            else:
+                peer.door.lockdown_owed = None
+                peer.give_order("lift", operator, now_s)
+        self._save()
+
+    def _receive(
+        self,
+        peer: Peer,
+        message: Message,
+        people: SharedPeople,
+        log: LogKeeper | LogSender,
+        now_s: float,
+    ) -> None:
+        door = peer.door
+        if message.topic == topic_of(door.channel, "note"):
+            if note := unseal(door.key, message.topic, message.payload, Note):
+                self._obey_lockdown(peer, note.lockdown, now_s)
+                people.take_stops(note.stops)
+            return
+        letter = unseal(door.key, message.topic, message.payload, Letter)
+        if letter is None or not peer.believes(letter, now_s):
+            return
+        self._obey_lockdown(peer, letter.lockdown, now_s)
+        for order in peer.live_orders(letter, now_s):
+            peer.answer(order, self._obey(peer, order.action, order.operator, now_s))
+        if door.lockdown_owed and letter.lockdown_obeyed >= door.lockdown_owed.number:
+            door.lockdown_owed = None
+            self._save()
+        self._learn_names(peer, letter)
+        people.read(peer, letter)
+        log.read(peer, letter)
+
+    def _obey_lockdown(self, peer: Peer, lockdown: Lockdown | None, now_s: float) -> None:
+        if not lockdown or lockdown.number <= peer.door.lockdown_obeyed:
+            return
+        operator = f"{lockdown.operator} at {peer.door.name}"
+        try:
+            self._door.set_lockdown(True, operator)
+        except KioskError as error:
+            logger.error("Lockdown from %s: %s", peer.door.name, error)
+        else:
+            peer.door.lockdown_obeyed = lockdown.number
+            peer.write_soon()
+        self.pass_on_lockdown(self._all_but(peer), True, operator, now_s)
+
+    def _obey(self, peer: Peer, action: Action, operator: str, now_s: float) -> str:
+        """Why not, or nothing."""
+        operator = f"{operator} at {peer.door.name}"
+        try:
+            if action == "lift":
+                self.pass_on_lockdown(self._all_but(peer), False, operator, now_s)
+                self._door.set_lockdown(False, operator)
+            elif self.roster.follows:
+                self._door.unlock(operator, force=action == "force")
+            else:
+                return "Only the main door can unlock another."
+        except KioskError as error:
+            return str(error)
+        return ""
+
+    def _all_but(self, peer: Peer) -> list[Peer]:
+        return [other for other in self.peers.values() if other is not peer]
+
+    def _learn_names(self, peer: Peer, letter: Letter) -> None:
+        names = self.roster.names
+        if self.roster.follows:
+            self._others, names = letter.doors, [letter.name, *(view.name for view in letter.doors)]
+        renamed = letter.name != peer.door.name and not any(
+            same_name(letter.name, name)
+            for name in (self._name, *(other.door.name for other in self._all_but(peer)))
+        )
+        if renamed or names != self.roster.names:
+            self.roster.names = names
+            peer.door.name = letter.name if renamed else peer.door.name
+            self._save()
+
+    def _take_events(self, people: SharedPeople, log: LogKeeper, now_s: float) -> None:
+        arrivals = log.take(now_s)
+        people.note_entries(arrival.event for arrival in arrivals)
+        for channel, event, is_news in arrivals:
+            state = self.peers[channel].state if channel in self.peers else None
+            if is_news and state and not state.sends_alerts:
+                self._on_news(event)
+        if all(c in log.drained and peer.in_touch(now_s) for c, peer in self.peers.items()):
+            people.heard_every_door()
+
+    def _letters(
+        self, people: SharedPeople, log: LogKeeper | LogSender, now_s: float
+    ) -> Iterator[Message]:
+        state, peers = self._door.state, self.peers.values()
+        # A following door needs to hear at once only whether the others have locked down.
+        lockdowns = [each and each.lockdown for each in (state, *(peer.state for peer in peers))]
+        told, self._told = self._told, state if self.roster.follows else lockdowns
+        views: list[DoorView] = []
+        for peer in peers:
+            news = told != self._told or people.has_news_for(peer)
+            news = news or (isinstance(log, LogSender) and log.has_news(now_s))
+            if not (peer.letter_due(now_s) or (news and peer.in_touch(now_s))):
+                continue
+            letter = peer.begin_letter(self._name, state, now_s)
+            if not self.roster.follows:
+                views = views or [self._view(each, now_s) for each in peers]
+                letter.doors = [view for view in views if view.name != peer.door.name]
+            people.write(peer, letter)
+            log.write(peer, letter, now_s)
+            topic = topic_of(peer.door.channel, "up" if self.roster.follows else "down")
+            yield Message(topic, seal(peer.door.key, topic, letter))
+
+    def _view(self, peer: Peer, now_s: float, count: bool = False) -> DoorView:
+        return DoorView(
+            name=peer.door.name,
+            main=self.roster.follows,
+            in_touch=peer.in_touch(now_s),
+            heard_s=None if peer.heard_s is None else round(now_s - peer.heard_s, 1),
+            waiting=self._people.owed(peer) if count and self._people else 0,
+            state=peer.state,
+        )
+
+    def _clear_unpaired(self) -> Iterator[Message]:
+        for channel in set(self.roster.unpaired) - self._cleared:
+            self._cleared.add(channel)
+            yield Message(topic_of(channel, "note"), b"", retain=True)
+
+    def _stamp(self) -> object:
+        with suppress(OSError):
+            status = self._site.roster_path.stat()
+            return status.st_ino, status.st_ctime_ns, status.st_size
+        return ()
+
+    def _roster_is_current(self) -> bool:
+        if self._stamp() == self._roster_stamp:
+            return True
+        with suppress(KioskError, OSError):
+            return self.peers.keys() <= {door.channel for door in read_roster(self._site).doors}
+        return False
+
+    def _follow_roster(self, now_s: float) -> None:
+        if (stamp := self._stamp()) == self._roster_stamp:
+            return
+        self._roster_stamp, followed = stamp, self.roster.follows
+        try:
+            self.roster, self.roster_problem = read_roster(self._site), None
+        except (KioskError, OSError) as error:
+            self.roster, self.roster_problem = Roster(), str(error)
+        follows, cut_off_s = self.roster.follows, self._site.settings.link.cut_off_s
+        self.peers = {
+            door.channel: self.peers.get(door.channel) or Peer(door, cut_off_s, now_s)
+            for door in self.roster.doors
+        }
+        ways: tuple[Way, ...] = ("down", "note") if follows else ("up",)
+        self._by_topic = {topic_of(c, way): peer for c, peer in self.peers.items() for way in ways}
+        self._notes = {
+            peer: self._notes.get(peer) or Notes(peer)
+            for peer in self.peers.values()
+            if not follows
+        }
+        if followed != follows or not self.peers:
+            self.close()
+        if self.peers and not self._people:
+            main_id = None if follows else self.roster.id
+            self._people = SharedPeople(self._site, main_id, self._report)
+            self._log = LogSender(self._site) if follows else LogKeeper(self._site)
+
+    def _save(self) -> None:
+        """What cannot be saved still holds until the kiosk stops."""
+        with suppress(KioskError, OSError), editing_roster(self._site) as roster:
+            roster.names = self.roster.names if roster.doors else []
+            roster.doors = [
+                self.peers[door.channel].door if door.channel in self.peers else door
+                for door in roster.doors
+            ]
+
+    def _report(self, conflict: Conflict) -> None:
+        self._door.record(Event(Kind.CONFLICT, Reason(conflict.cause), conflict.person_id))

@@ -1,0 +1,97 @@
+"""What doors say to each other, and the sealing that keeps it from the broker."""
+
+from typing import Literal, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Struct
+from nacl.exceptions import CryptoError
+from nacl.secret import Aead
+
+from gallery.store.replica import Batch, Item, Place
+from kiosk.link.events import EventBatch, LogPlace
+from kiosk.link.roster import Lockdown
+from kiosk.link.state import DoorState, DoorView
+
+ROOT = "stringface-kiosk"
+# Lengths are rounded up to this, so that they do not give away the length of a name.
+PADDED_TO = 256
+
+Way = Literal["down", "up", "note", "knock", "welcome"]
+Action = Literal["unlock", "force", "lift"]
+T = TypeVar("T")
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool = False
+
+
+class Stamp(Struct, frozen=True, array_like=True):
+    """`run` is random for each start, and `time_s` is on the sender's monotonic clock."""
+
+    run: int
+    count: int
+    time_s: float
+
+
+class Order(Struct, frozen=True, array_like=True):
+    """Something that opens a door, and so is obeyed at once or never."""
+
+    id: int
+    action: Action
+    operator: str
+    run: int  # the receiver's, as is the clock
+    deadline_s: float
+
+
+class Letter(Struct, omit_defaults=True):
+    """All that one door owes another, as far as fits. Any letter makes up for every lost one."""
+
+    stamp: Stamp
+    echo: Stamp | None  # the last one heard, which shows that this was written since
+    name: str
+    state: DoorState | None = None
+    doors: list[DoorView] = []  # the others, from the main door
+
+    epoch: str = ""  # empty while the gallery cannot be used
+    place: Place | None = None  # in the receiver's changes
+    records: Batch | None = None
+    shots: Batch | None = None
+    fingerprint: int | None = None  # only when nothing is owed
+
+    log_place: LogPlace | None = None
+    events: EventBatch | None = None
+    log_drained: bool = False
+
+    lockdown: Lockdown | None = None
+    lockdown_obeyed: int = 0
+    orders: list[Order] = []
+    answers: dict[int, str] = {}  # by order: why not, or nothing
+
+
+class Note(Struct):
+    """Left on the broker for a door that is not answering. It can only shut people out."""
+
+    stops: list[Item]
+    lockdown: Lockdown | None
+
+
+def topic_of(channel: str, way: Way) -> str:
+    return f"{ROOT}/1/{channel}/{way}"
+
+
+def seal(key: bytes, topic: str, content: object) -> bytes:
+    """Bound to its topic, so that it cannot be sent back to its writer or passed off as a note."""
+    plain = msgspec.msgpack.encode(content) + b"\x80"
+    padded = plain + bytes(-len(plain) % PADDED_TO)
+    return bytes(Aead(key).encrypt(padded, topic.encode()))
+
+
+def unseal(key: bytes, topic: str, sealed: bytes, kind: type[T]) -> T | None:
+    """None for anything that the key's other holder did not write for this topic."""
+    try:
+        plain = Aead(key).decrypt(sealed, topic.encode()).rstrip(b"\0")[:-1]
+        return msgspec.msgpack.decode(plain, type=kind)
+    except (CryptoError, ValueError, msgspec.DecodeError):
+        return None

@@ -1,0 +1,113 @@
+"""Everything that uses the broker, on one connection and one thread."""
+
+import hashlib
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from kiosk.core.errors import KioskError
+from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
+from kiosk.link.broker import Broker
+from kiosk.link.handshake import Invitations, Knocking
+from kiosk.link.home_assistant import HomeAssistant
+from kiosk.link.hub import Door, Hub
+from kiosk.link.letters import Message
+from kiosk.link.roster import Roster, editing_roster
+from kiosk.link.state import DoorView, drained
+from kiosk.log.event import Event
+from kiosk.log.reporter import Fault
+
+# How long a change to the gallery can go unnoticed.
+POLL_S = 0.1
+KNOCK_AGAIN_S = 1.0
+MOST_EVENTS = 100
+
+
+class Network:
+    """Other threads hold `lock` to use `hub`, `invitations` or `knocks`.
+
+    Without it they may add to `events`, and read `faults` and `others`.
+    """
+
+    def __init__(self, site: Site, door: Door, on_news: Callable[[Event], object]) -> None:
+        self.lock = threading.Lock()
+        self.hub = Hub(site, door, on_news)
+        self.invitations = Invitations(site)
+        self.knocks: dict[Knocking, float] = {}  # when each is next sent
+        self.events: deque[Event] = deque(maxlen=MOST_EVENTS)
+        self.faults: dict[str, Fault] = {}
+        self.others: list[DoorView] = []
+        self._site = site
+        self._home: HomeAssistant | None = None
+        self._withdrawn: list[str] = []
+        node_id = self._settle_identity(door)
+        self.broker = Broker(site.settings.link, node_id, self._home and self._home.will)
+        self._connections = 0
+        self._connected_s = time.monotonic()
+
+    def run(self, stopping: threading.Event) -> None:
+        with closing(self.broker), closing(self.hub):
+            while not stopping.is_set():
+                messages = self.broker.receive(POLL_S)
+                with self.lock:
+                    self._step(messages, time.monotonic())
+
+    def _step(self, messages: list[Message], now_s: float) -> None:
+        outgoing = []
+        if self.broker.problem is None:
+            self._connected_s = now_s
+            if self._connections != self.broker.connections:
+                self._connections = self.broker.connections
+                outgoing += self._begin(now_s)
+        for message in messages:
+            outgoing += filter(None, [self.invitations.receive(message, now_s)])
+            for knocking in self.knocks:
+                knocking.receive(message)
+            if self._home:
+                self._home.receive(message, time.monotonic())
+        outgoing += self.hub.step(messages, now_s)
+        topics = [*self.hub.topics(), *self.invitations.topics(now_s)]
+        for knocking, due_s in self.knocks.items():
+            topics.append(knocking.code.reply_topic)
+            if now_s >= due_s:
+                self.knocks[knocking] = now_s + KNOCK_AGAIN_S
+                outgoing.append(knocking.message)
+        if self._home:
+            topics += self._home.topics()
+            outgoing += self._home.step(drained(self.events), now_s)
+        self.broker.send(topics, outgoing)
+        self._publish_findings(now_s)
+
+    def _begin(self, now_s: float) -> list[Message]:
+        self.hub.connected(now_s)
+        if self._home:
+            self._home.connected()
+        return [Message(topic, b"", retain=True) for topic in self._withdrawn]
+
+    def _publish_findings(self, now_s: float) -> None:
+        faults = {
+            f"door {name}": Fault(reason, self.hub.roster_problem, name)
+            for name, reason in self.hub.faults(now_s).items()
+        }
+        if now_s - self._connected_s >= self._site.settings.link.cut_off_s:
+            faults["broker"] = Fault(Reason.BROKER_UNREACHABLE, self.broker.problem)
+        self.faults, self.others = faults, self.hub.followers(now_s)
+
+    def _settle_identity(self, door: Door) -> str:
+        """It depends on the name too, so that a copied card becomes another door when renamed."""
+        roster = Roster()
+        with suppress(KioskError, OSError), editing_roster(self._site) as stored:
+            roster = stored
+        name = self._site.settings.door.name
+        digest = hashlib.blake2b(f"{roster.id} {name}".encode(), digest_size=6).hexdigest()
+        node_id = f"kiosk_{digest}"
+        if self._site.settings.home_assistant.discovery:
+            self._home = HomeAssistant(self._site, door, node_id)
+        kept = self._home.kept_topics() if self._home else []
+        self._withdrawn = [t for t in roster.announced if node_id in t and t not in kept]
+        with suppress(KioskError, OSError), editing_roster(self._site) as stored:
+            stored.announced = sorted({*kept, *self._withdrawn})
+        return node_id

@@ -1,0 +1,49 @@
+"""What the main door leaves on the broker for a door that does not answer.
+
+The door may come back while the main door is away, and must still shut the right people out.
+"""
+
+from dataclasses import dataclass, field
+
+from gallery.store.replica import Item
+from kiosk.link.letters import Message, Note, seal, topic_of
+from kiosk.link.peer import Peer
+from kiosk.link.shared_people import SharedPeople
+
+# Time for a door that is there to answer, so that it needs no note.
+ANSWER_WAIT_S = 0.3
+GREETING_WAIT_S = 2.0
+
+
+@dataclass
+class Notes:
+    """One door's."""
+
+    peer: Peer
+    _stops: list[Item] = field(default_factory=list)
+    _left: Note | None = None
+    _considered: object = None
+    _due_s: float | None = None
+
+    def broker_may_have_lost_it(self, now_s: float) -> None:
+        self._left, self._due_s = None, now_s + GREETING_WAIT_S
+
+    def next_message(self, people: SharedPeople, now_s: float) -> Message | None:
+        door = self.peer.door
+        facts = people.progress(self.peer), door.lockdown_owed
+        if self._due_s is None and facts != self._considered:
+            self._due_s = now_s + ANSWER_WAIT_S
+        if self._due_s is None or now_s < self._due_s:
+            return None
+        self._due_s, self._considered = None, facts
+        if (stops := people.stops_for(self.peer)) is not None:
+            self._stops = stops
+        elif not door.lockdown_owed:
+            return None  # an older note is better than none
+        note = Note(self._stops, door.lockdown_owed)
+        if note == self._left:
+            return None
+        self._left, topic = note, topic_of(door.channel, "note")
+        return Message(
+            topic, seal(door.key, topic, note) if note.stops or note.lockdown else b"", True
+        )

@@ -1,0 +1,119 @@
+"""Decides when the owner hears of an alarm or a fault, and of its end. No alert names a person."""
+
+from collections.abc import Callable, Container, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from gallery.files import write_whole
+from kiosk.core.backoff import ALL, Backoff, Policy
+from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
+from kiosk.link.alerts import Alert, Outbox, alert_urls
+from kiosk.link.state import DoorState, DoorView
+from kiosk.log.event import Event, Kind
+from kiosk.log.record import wording
+
+# A state can lag behind the event that changed it, and after a start a fault takes time to show.
+SETTLE_S = 2.0
+START_SETTLE_S = 10.0
+# A fault that keeps coming back must stay away ever longer before it is said to have ended.
+_FLAPPING = Policy(quiet_s=3600, forgives=ALL, locks_at=2, first_s=60, longest_s=3600)
+# A silent door is told under its own name, and a failing alert cannot tell of itself.
+_UNTOLD = (Reason.DOOR_SILENT, Reason.ALERTS_FAILING)
+_OVER_ONCE_HEARD = (Reason.LINK_LOST, Reason.BROKER_UNREACHABLE)
+
+
+class Trouble(NamedTuple):
+    door: str
+    sort: Literal["alarm", "fault"]
+    code: str
+
+
+class Troubles:
+    """What has been told is kept in `path`, so a restart neither repeats it nor loses its end."""
+
+    def __init__(self, path: Path, send: Callable[[Alert], object], now_s: float) -> None:
+        self._path, self._send = path, send
+        self._holds: dict[Trouble, Backoff] = {}
+        told: list[Trouble] = []
+        with suppress(OSError, ValueError, msgspec.DecodeError):
+            told = msgspec.json.decode(path.read_bytes(), type=list[Trouble])
+        self._ends_s = dict.fromkeys(told, now_s + START_SETTLE_S)
+
+    def happened(self, door: str, event: Event, now_s: float) -> None:
+        """For what may be over before the door's state shows it."""
+        if event.reason is None or event.replayed:
+            return
+        if event.kind is Kind.ALARM:
+            self._stands(Trouble(door, "alarm", event.reason.value), now_s)
+        elif event.kind is Kind.CONFLICT:
+            self._send(Alert(f"{door}: {event.reason.words}. {event.reason.remedy}"))
+
+    def update(self, standing: Iterable[Trouble], unknown: set[str], now_s: float) -> None:
+        """Nothing ends at the doors in `unknown`, which cannot be heard."""
+        for trouble in standing:
+            self._stands(trouble, now_s)
+        for trouble, ends_s in list(self._ends_s.items()):
+            if now_s >= ends_s and trouble.door not in unknown:
+                del self._ends_s[trouble]
+                words = wording(trouble.code)[0]
+                self._send(Alert(f"{trouble.door}: the {trouble.sort} has ended ({words}).", True))
+                self._save()
+
+    def _stands(self, trouble: Trouble, now_s: float) -> None:
+        is_new = trouble not in self._ends_s
+        hold = self._holds.setdefault(trouble, Backoff(_FLAPPING))
+        if is_new and trouble.sort == "fault":
+            hold.strike(now_s)
+        self._ends_s[trouble] = now_s + max(SETTLE_S, hold.wait_s(now_s))
+        if is_new:
+            words, remedy = wording(trouble.code)
+            self._send(Alert(f"{trouble.door}: {trouble.sort.upper()}: {words}. {remedy or ''}"))
+            self._save()
+
+    def _save(self) -> None:
+        with suppress(OSError):
+            write_whole(self._path, msgspec.json.encode(list(self._ends_s)))
+
+
+class Alerting:
+    """Tells of this door, and at the main door of any other that sends no alerts itself."""
+
+    def __init__(self, site: Site, now_s: float) -> None:
+        self._name = site.settings.door.name
+        self._outboxes = [Outbox(url) for url in alert_urls(site)]
+        self._troubles = Troubles(site.state_dir / "alerts.json", self._send, now_s)
+
+    @property
+    def problem(self) -> str | None:
+        return next(filter(None, (outbox.problem for outbox in self._outboxes)), None)
+
+    def step(
+        self, own: DoorState | None, others: list[DoorView], events: list[Event], now_s: float
+    ) -> None:
+        if not self._outboxes:
+            return
+        for event in events:
+            self._troubles.happened(event.door or self._name, event, now_s)
+        standing = _troubles_in(self._name, own, _UNTOLD) if own else []
+        unknown = set() if own else {self._name}
+        for view in others:
+            if not view.in_touch:
+                standing.append(Trouble(view.name, "fault", Reason.DOOR_SILENT.value))
+            if not (view.in_touch and view.state):
+                unknown.add(view.name)
+            elif not view.state.sends_alerts:
+                standing += _troubles_in(view.name, view.state, _OVER_ONCE_HEARD)
+        self._troubles.update(standing, unknown, now_s)
+
+    def _send(self, alert: Alert) -> None:
+        for outbox in self._outboxes:
+            outbox.submit(alert)
+
+
+def _troubles_in(door: str, state: DoorState, untold: Container[str]) -> list[Trouble]:
+    faults = [Trouble(door, "fault", code) for code in state.faults if code not in untold]
+    return [Trouble(door, "alarm", code) for code in state.alarms] + faults

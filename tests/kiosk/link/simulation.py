@@ -1,0 +1,175 @@
+"""Doors with real files, joined by a broker in memory that does as the test likes, on a clock that
+the test winds."""
+
+import shutil
+
+from msgspec.structs import replace
+
+from gallery.store import Store
+from kiosk.core.errors import KioskError
+from kiosk.core.settings import DoorSettings, LinkSettings, Settings
+from kiosk.core.site import Site
+from kiosk.link import pairing
+from kiosk.link.handshake import Invitations, Knocking
+from kiosk.link.hub import Hub
+from kiosk.link.state import DoorState
+from kiosk.log.event_log import EventLog
+
+CUT_OFF_S = 20.0
+_ENROLLED_SHOTS = "SELECT jpeg, pending FROM shots WHERE person_id = ? AND NOT learnt"
+
+
+class SimulatedDoor:
+    def __init__(self, folder, name, clock_s):
+        (folder / name).mkdir(0o700)
+        settings = Settings(door=DoorSettings(name=name), link=LinkSettings(broker="mqtt://unused"))
+        self.name, self.site = name, Site(folder / name, settings, "owner")
+        self.clock_s = clock_s  # each door's clock reads differently
+        self.state = DoorState(False, None, False)
+        self.unlocks, self.recorded, self.news = [], [], []
+        self.inbox, self.subscribed, self.online = [], set(), True
+        self.store = Store(self.site.gallery_path)
+        self.hub = Hub(self.site, self, self.news.append)
+
+    def unlock(self, operator, *, force):
+        if self.state.lockdown and not force:
+            raise KioskError("in lockdown")
+        self.unlocks.append(operator)
+
+    def set_lockdown(self, active, operator):
+        self.state = replace(self.state, lockdown=active)
+
+    def record(self, event):
+        self.recorded.append(event)
+
+    def restart(self):
+        self.hub.close()
+        self.hub = Hub(self.site, self, self.news.append)
+        self.inbox, self.subscribed = [], set()
+
+    def copy_card(self):
+        return shutil.copytree(self.site.state_dir, self.site.state_dir.with_suffix(".card"))
+
+    def put_card_back(self, card):
+        """In place, as when a whole card is written again."""
+        self.store.close()
+        self.restart()
+        for file in card.iterdir():
+            (self.site.state_dir / file.name).write_bytes(file.read_bytes())
+        self.store = Store(self.site.gallery_path)
+
+    def person(self, name):
+        return self.store.find(name)
+
+    def change(self, name, **terms):
+        person = self.store.require(name)
+        self.store.set_terms(person.id, replace(person.terms, **terms))
+
+    def conflicts(self):
+        return [event.reason for event in self.recorded]
+
+    def log(self, *events):
+        with EventLog(self.site.events_path) as log:
+            log.append(*events)
+
+    def logged(self, columns, kind):
+        with EventLog(self.site.events_path) as log:
+            return log.run(f"SELECT {columns} FROM events WHERE kind = ? ORDER BY id", kind)
+
+
+def shared_content(store):
+    """Everything that doors must agree on, read without the link's own tables."""
+    run, calendar = store.database.run, store.calendar()
+    people = {
+        person.id: (
+            replace(person, last_seen=None, learnt_shots=0),
+            set(store.consents(person.id)),
+            sorted(run("SELECT id, kind, digest FROM credentials WHERE person_id = ?", person.id)),
+            sorted((hash(jpeg), pending) for jpeg, pending in run(_ENROLLED_SHOTS, person.id)),
+        )
+        for person in store.people()
+    }
+    return people | {"calendar": (calendar.groups, calendar.holidays)}
+
+
+class Simulation:
+    def __init__(self, folder):
+        self.folder, self.doors = folder, []
+        self.retained, self.heard = {}, []
+        self.meddle = lambda message, door: [message]  # what `door` gets in its place
+        self.main = self.add("front")
+
+    def close(self):
+        for door in self.doors:
+            door.hub.close()
+            door.store.close()
+
+    def add(self, name):
+        self.doors.append(SimulatedDoor(self.folder, name, 1000.0 * (7 * len(self.doors) % 5 + 1)))
+        return self.doors[-1]
+
+    def join(self, door, confirm=lambda question: None, main=None):
+        invitations = Invitations((main or self.main).site)
+        code = invitations.invite("owner", 0.0)
+        times_s = iter(range(100))
+
+        def knock(code, final):
+            knocking = Knocking(code, door.name, final)
+            reply = invitations.receive(knocking.message, next(times_s))
+            self.heard += [knocking.message, reply]
+            knocking.receive(reply)
+            if knocking.answer[1].refusal:
+                raise KioskError(knocking.answer[1].refusal)
+            return knocking.answer
+
+        pairing.join_by(knock, door.site, code, confirm)
+        return door
+
+    def run(self, seconds, step_s=0.1):
+        for _ in range(round(seconds / step_s)):
+            for door in self.doors:
+                door.clock_s += step_s
+                self._step(door)
+
+    def settle(self):
+        """Long enough for a heartbeat to make up for a lost letter, and for the rest to follow."""
+        self.run(CUT_OFF_S, 1.0)
+
+    def lose_retained(self):
+        self.retained.clear()
+        for door in self.doors:
+            door.inbox, door.subscribed = [], set()
+
+    def assert_agreed(self, *doors):
+        first, *others = doors or self.doors
+        ours = shared_content(first.store)
+        for door in others:
+            theirs = shared_content(door.store)
+            different = {
+                key: (ours.get(key), theirs.get(key))
+                for key in ours.keys() | theirs.keys()
+                if ours.get(key) != theirs.get(key)
+            }
+            assert not different, (door.name, different)
+
+    def _step(self, door):
+        inbox, door.inbox = door.inbox, []
+        outgoing = door.hub.step(inbox if door.online else [], door.clock_s)
+        if not door.online:
+            door.subscribed = set()
+            return
+        topics = set(door.hub.topics())
+        if topics and not door.subscribed:
+            door.hub.connected(door.clock_s)
+        for topic in sorted((topics - door.subscribed) & self.retained.keys()):
+            door.inbox += self.meddle(self.retained[topic], door)
+        door.subscribed = topics
+        for message in outgoing:
+            self.heard.append(message)
+            if message.retain and message.payload:
+                self.retained[message.topic] = message
+            elif message.retain:
+                self.retained.pop(message.topic, None)
+            for other in self.doors:
+                if message.topic in other.subscribed:
+                    other.inbox += self.meddle(message, other)

@@ -1,0 +1,190 @@
+"""Real daemons, with a real Mosquitto between them."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from gallery.store import Store
+from tests.gallery.support import files_holding
+from tests.kiosk.link.servers import PASSWORD, Cable, Listener
+from tests.kiosk.link.simulation import shared_content
+from tests.kiosk.rig.bench import TAMPER, Bench
+from tests.kiosk.rig.films import MEMBER
+from tests.support import json_rows, kiosk, until
+
+
+class Kiosk(Bench):
+    def __init__(self, folder, films, name, **settings):
+        (folder := folder / name[:4]).mkdir()
+        super().__init__(folder, films)
+        self.configure(door={"name": name}, **settings)
+        for socket in ("control.sock", "link.sock"):  # for commands that run in this process
+            (self.state / socket).symlink_to(self.folder / "run" / socket)
+        self._where = "--state", self.state, "--config", self.folder / "settings.yaml"
+
+    def do(self, *arguments, **options):
+        return kiosk(*self._where, *arguments, **options)
+
+    def start_linked(self):
+        self.start()
+        until((self.folder / "run" / "link.sock").exists)
+
+    def doors(self):
+        output = self.do("doors", "--json", status=None).stdout
+        return {row["name"]: row for row in map(json.loads, output.splitlines())}
+
+    def sees(self, count):
+        return sum(bool(row["in_touch"] and row["state"]) for row in self.doors().values()) == count
+
+    def content(self):
+        with Store(self.state / "gallery.db") as store:
+            return shared_content(store)
+
+    def people(self):
+        return {row["person"]: row["status"] for row in json_rows("list", *self._where)}
+
+    def link_pid(self):
+        tasks = Path(f"/proc/{self.daemon.pid}/task").glob("*/children")
+        children = (pid for task in tasks for pid in task.read_text().split())
+        return next(int(p) for p in children if b"link" in Path(f"/proc/{p}/cmdline").read_bytes())
+
+    def pull_the_plug(self):
+        os.kill(self.link_pid(), signal.SIGKILL)
+        self.daemon.kill()
+        self.daemon.wait()
+
+
+@pytest.fixture
+def kiosks(tmp_path, films):
+    made = []
+
+    def make(name, **settings):
+        made.append(Kiosk(tmp_path, films, name, **settings))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+    journals = "".join(line for each in made for line in each.journal)
+    assert not any(word in journals for word in ("Traceback", PASSWORD, "secret-topic")), journals
+
+
+def test_three_doors_agree_after_restarts_partitions_and_kills(kiosks, broker, phone):
+    stack = ExitStack()
+    cable = stack.enter_context(closing(Cable(broker.port)))
+    front = kiosks("front", link=broker.settings(tls=True, cut_off_s=3), alerts=phone.url)
+    back = kiosks("back/#+", link=broker.settings(cable.port, cut_off_s=3))
+    side = kiosks("side", link=broker.settings(tls=True, cut_off_s=3))
+    everyone = front, back, side
+    for each in (back, side):
+        (each.state / "gallery.db").unlink()
+    for each in everyone:
+        each.start_linked()
+    for each in (back, side):
+        assert "now follows front" in each.do("join", stdin=front.do("pair").stdout).output
+    until(lambda: all(each.sees(3) for each in everyone))
+
+    until(lambda: back.ask("status")["people"] == 1)
+    back.expect_pulse(lambda: back.visit("member"))
+    side.do("card", "Bo Chan", "--consent", "agreed", stdin="0012345678\n")
+    until(lambda: back.content() == side.content())
+    until(lambda: "Unlocked" in front.do("unlock", "--door", "side", status=None).output)
+
+    cable.is_cut = True
+    front.do("suspend", MEMBER)
+    back.do("access", "Bo Chan", "--until", "2040-01-01")
+    until(lambda: side.people()[MEMBER] == "suspended")
+    until(lambda: "link_lost" in back.faults() and phone.told("back/#+: FAULT: a paired door"))
+    assert "CUT OFF" in front.do("doors").output
+    assert "cut off" in front.do("unlock", "--door", "back/#+", status=1).output
+    back.expect_pulse(lambda: back.visit("member"))
+    back.switch(TAMPER, None)
+    until(lambda: back.events("alarm"))
+    assert "back/#+" in side.do("lockdown", "--all", status=1).output
+
+    side.pull_the_plug()
+    broker.kill()
+    front.do("remove", MEMBER, "--yes")
+    front.pull_the_plug()
+    broker.start()
+    cable.is_cut = False
+    front.start_linked()
+    side.start_linked()
+
+    until(lambda: front.content() == back.content() == side.content())
+    assert list(side.people()) == ["Bo Chan"]
+    until(lambda: all(each.ask("status")["lockdown"] for each in everyone))
+    until(lambda: front.do("lockdown", "off", "--all", status=None).exit_code == 0)
+    until(lambda: ("alarm", "back/#+") in front.rows("kind, door"))
+    assert front.rows("kind, door").count(("granted", "back/#+")) == 2
+    front.do("log", "--verify")
+    until(lambda: phone.told("back/#+: ALARM: case opened"))
+    until(lambda: not broker.retained() and not any(each.faults() for each in everyone))
+    assert not any(files_holding(each.state, [MEMBER.encode()]) for each in everyone)
+    stack.close()
+
+
+def test_home_assistant_and_the_phone_follow_a_door(kiosks, broker, phone):
+    home = {"discovery": True, "allow_unlock": True}
+    door = kiosks("front", link=broker.settings(), home_assistant=home, alerts=phone.url)
+    door.start_linked()
+    with Listener(broker) as listener:
+
+        def config(name):
+            found = (text for t, text in listener.latest().items() if t.endswith(f"/{name}/config"))
+            return json.loads(next(found, "{}"))
+
+        def latest(topic):
+            return listener.latest().get(topic, b"")
+
+        button = until(lambda: config("unlock"))
+        available, state = button["availability_topic"], config("alarm")["state_topic"]
+        until(lambda: latest(available) == b"online")
+        listener.publish(button["command_topic"], config("unlock")["payload_press"], retain=True)
+        for _ in range(2000):
+            listener.publish(button["command_topic"], os.urandom(100))
+        door.expect_pulse(lambda: door.visit("member"))
+        entry = json.loads(until(lambda: latest(config("entry")["state_topic"])))
+        assert entry == {
+            "event_type": "granted",
+            "reason": "matched",
+            "explanation": "face recognised",
+        }
+        assert not door.events("unlocked")
+
+        def press():
+            listener.publish(button["command_topic"], config("unlock")["payload_press"])
+            return ("unlocked", "Home Assistant") in door.rows("kind, operator")
+
+        until(press)
+        door.switch(TAMPER, None)
+        until(lambda: json.loads(latest(state))["alarm"] == "ON" and phone.told("case opened"))
+        door.switch(TAMPER, 0)
+        until(lambda: phone.told("front: the alarm has ended (case opened)"))
+
+        assert PASSWORD.encode() not in Path(f"/proc/{door.link_pid()}/cmdline").read_bytes()
+        os.kill(door.link_pid(), signal.SIGKILL)
+        until(lambda: ("recovered", "link_stopped") in door.events("recovered"))
+        until(lambda: listener.payloads(available)[-2:] == [b"offline", b"online"])
+        door.daemon.kill()
+        until(lambda: latest(available) == b"offline")
+        assert not any(MEMBER.encode() in each.payload for each in listener.heard)
+
+
+def test_a_door_on_its_own_loads_none_of_it():
+    program = """if True:
+        import sys
+        from contextlib import ExitStack
+        from kiosk.core.site import open_site
+        from kiosk.daemon.parts import start_parts
+        with ExitStack() as stack:
+            start_parts(stack, open_site(), replayed=False)
+            print([m for m in sys.modules if m.startswith(("kiosk.link", "paho", "apprise"))])
+    """
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"[]\n"

@@ -1,0 +1,128 @@
+import json
+import re
+
+import jinja2
+import pytest
+from msgspec.structs import replace
+
+from kiosk.core.reasons import Reason
+from kiosk.core.settings import HomeAssistantSettings, PinSettings
+from kiosk.core.site import Site
+from kiosk.link.home_assistant import HomeAssistant
+from kiosk.link.letters import Message
+from kiosk.link.network import Network
+from kiosk.link.state import DoorState
+from kiosk.log.event import Event, Kind
+from tests.gallery.support import enrol_noise
+
+# As Home Assistant reads a discovery topic.
+DISCOVERY = re.compile(r"homeassistant/(\w+)/[a-zA-Z0-9_-]+/([a-zA-Z0-9_-]+)/config")
+
+
+class Home:
+    """Keeps what a broker would, and works the door as Home Assistant would."""
+
+    def __init__(self, door, **allowed):
+        settings = replace(
+            door.site.settings,
+            home_assistant=HomeAssistantSettings(discovery=True, **allowed),
+            pins=PinSettings(door_contact=25),
+        )
+        self.site = Site(door.site.state_dir, settings)
+        self.link, self.kept, self.now_s = HomeAssistant(self.site, door, "kiosk_1"), {}, 0.0
+        self.step()
+
+    def step(self, *events, after_s=0.0):
+        self.now_s += after_s
+        messages = list(self.link.step(list(events), self.now_s))
+        self.kept |= {each.topic: each.payload for each in messages if each.retain}
+        return {each.topic: json.loads(each.payload) for each in messages if not each.retain}
+
+    @property
+    def entities(self):
+        found = ((DISCOVERY.fullmatch(topic), text) for topic, text in self.kept.items())
+        return {
+            match[2]: json.loads(text) | {"component": match[1]} for match, text in found if match
+        }
+
+    def shown(self, name):
+        entity = self.entities[name]
+        state = json.loads(self.kept[entity["state_topic"]])
+        return jinja2.Template(entity["value_template"]).render(value_json=state)
+
+    def command(self, name, payload):
+        entity = self.entities[name]
+        return Message(entity["command_topic"], entity[payload].encode())
+
+    def send(self, message):
+        self.link.receive(message, self.now_s)
+        self.step()
+
+
+def test_discovery_shows_the_door_and_offers_no_command_unasked(sim):
+    home = Home(sim.main)
+    flags = ("lock", "door", "lockdown", "alarm", "fault")
+    assert {name: entity["component"] for name, entity in home.entities.items()} == {
+        **dict.fromkeys(flags, "binary_sensor"),
+        **dict.fromkeys(("entry", "trouble"), "event"),
+    }
+    assert len({entity["unique_id"] for entity in home.entities.values()}) == 7
+    assert {home.kept[each["availability_topic"]] for each in home.entities.values()} == {b"online"}
+    assert [home.shown(name) for name in flags] == ["OFF"] * 5
+    sim.main.state = DoorState(True, True, True, ("tamper",), ("camera_dark", "from_the_future"))
+    home.step()
+    assert [home.shown(name) for name in flags] == ["ON"] * 5
+    details = json.loads(home.kept[home.entities["fault"]["json_attributes_topic"]])
+    assert details["explanation"] == "camera sees only darkness, from_the_future"
+
+    home.send(Message("stringface-kiosk/kiosk_1/unlock", b"UNLOCK "))
+    home.send(Message("stringface-kiosk/kiosk_1/lockdown", b"OFF "))
+    assert not sim.main.unlocks and sim.main.state.lockdown
+    sim.main.state = None
+    home.step()
+    assert home.kept[home.link.will.topic] == b"offline"
+
+
+@pytest.mark.parametrize("names", [False, True])
+def test_a_name_is_published_only_if_allowed_and_never_kept(sim, names):
+    person, home = enrol_noise(sim.main.store, 'Ada "{{ Quill }}" #/+'), Home(sim.main, names=names)
+    entity = home.entities["entry"]
+    entry = home.step(Event(Kind.GRANTED, Reason.PIN, person.id))[entity["state_topic"]]
+    assert entry["event_type"] in entity["event_types"] and person.id not in str(entry)
+    assert entry.get("person") == (person.name if names else None)
+    assert not any(b"Quill" in payload for payload in home.kept.values())
+
+
+def test_only_a_fresh_unused_command_opens_the_door(sim):
+    door, home = sim.main, Home(sim.main, allow_unlock=True, allow_lockdown=True)
+    stale = home.command("unlock", "payload_press")
+    home.send(stale._replace(retain=True))
+    home.send(stale._replace(payload=b"UNLOCK"))
+    home.now_s += 10  # as when the connection stalls
+    home.send(stale)
+    assert not door.unlocks
+    fresh = home.command("unlock", "payload_press")
+    home.step(after_s=6)
+    home.send(fresh)
+    home.send(fresh)
+    assert door.unlocks == ["Home Assistant"]
+
+    old_lift = home.command("lockdown", "payload_off")
+    home.send(home.command("lockdown", "payload_on"))
+    home.send(home.command("unlock", "payload_press"))
+    home.send(old_lift)
+    assert (
+        len(door.unlocks) == 1 and home.shown("lockdown") == home.entities["lockdown"]["state_on"]
+    )
+    home.send(home.command("lockdown", "payload_off"))
+    assert home.shown("lockdown") == home.entities["lockdown"]["state_off"]
+
+
+def test_what_is_turned_off_is_taken_off_the_broker(sim):
+    def withdrawn(site):
+        return [each.topic for each in Network(site, sim.main, print)._begin(0) if not each.payload]
+
+    assert not withdrawn(Home(sim.main, allow_unlock=True).site)
+    [topic] = withdrawn(Home(sim.main).site)
+    assert DISCOVERY.fullmatch(topic).groups() == ("button", "unlock")
+    assert len(withdrawn(sim.main.site)) == len(Home(sim.main, allow_unlock=True).kept)
