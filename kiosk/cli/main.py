@@ -38,6 +38,7 @@ _TOPICS = {
     "door": "run status unlock lockdown relock",
     "enrolment": "enroll import approve",
     "hours": "group holiday clock",
+    "link": "pair join unpair doors test-alert",
     "log": "log report",
     "mask": "mask",
     "people": "list access suspend resume rename remove export",

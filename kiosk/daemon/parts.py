@@ -17,6 +17,7 @@ from kiosk.daemon.buttons import Buttons
 from kiosk.daemon.clock_watch import ClockWatch
 from kiosk.daemon.cues import show_cue
 from kiosk.daemon.desk import EnrolmentDesk
+from kiosk.daemon.link import start_link
 from kiosk.daemon.members import Members
 from kiosk.daemon.scanner import Scanner
 from kiosk.entry.cueing import DoorCueing
@@ -65,6 +66,8 @@ def start_parts(stack: ExitStack, site: Site, *, replayed: bool) -> Parts:
     trusted_clock = TrustedClock(site.state_dir, settings.access)
     clock = ClockWatch(trusted_clock, site.gallery_path)
     reporter = _start_reporter(stack, site, clock, replayed)
+    if not replayed:
+        start_link(stack, site, reporter)
     buttons = Buttons(reporter)
     # Before the gallery, which may take a while to rebuild: the exit button must work meanwhile.
     door = _start_door(stack, site, buttons)

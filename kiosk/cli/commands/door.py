@@ -102,22 +102,35 @@ def _door(status: Status) -> str:
 
 @click.command()
 @click.option("--force", is_flag=True, help="Even during a lockdown, which stays on.")
+@click.option("--door", "name", metavar="NAME", help="A paired door, in place of this one.")
 @pass_state
-def unlock_command(site: Site, force: bool) -> None:
+def unlock_command(site: Site, force: bool, name: str | None) -> None:
     """Unlock the door once, for the usual time."""
+    if name is not None:
+        from kiosk.cli.commands.link import unlock_door
+
+        unlock_door(site, name, force)
+        return
     unlock_s, simulated = door.unlock(site, force=force)
     click.echo(f"Unlocked for {unlock_s:g} s{' (simulated: no relay is in use)' * simulated}.")
 
 
 @click.command()
 @click.argument("switch", type=click.Choice(["on", "off"], case_sensitive=False), default="on")
+@click.option("--door", "name", metavar="NAME", help="A paired door, in place of this one.")
+@click.option("--all", "every", is_flag=True, help="This door and every paired one.")
 @pass_state
-def lockdown_command(site: Site, switch: str) -> None:
+def lockdown_command(site: Site, switch: str, name: str | None, every: bool) -> None:
     """Lock now and admit nobody, until `kiosk lockdown off`.
 
     The exit button keeps working. A lockdown outlasts restarts and power cuts.
     """
     active = switch == "on"
+    if every or name is not None:
+        from kiosk.cli.commands.link import lock_down_doors
+
+        lock_down_doors(site, active, name, every)
+        return
     if not door.set_lockdown(site, active):
         click.echo("The kiosk is not running or not answering; this is saved for it.", err=True)
     click.echo(
