@@ -53,5 +53,5 @@ class DoorCueing:
     def owed(self, visit_id: int, person_id: str) -> int:
         return self._keeper.cues_owed(visit_id, person_id, self._clock())
 
-    def missed(self, person_id: str) -> None:
-        self._keeper.turned_wrongly(person_id, self._clock())
+    def turned(self, person_id: str, right: bool) -> None:
+        self._keeper.turned(person_id, right, self._clock())

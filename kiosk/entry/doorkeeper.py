@@ -32,11 +32,14 @@ from kiosk.log.event import Event, Kind
 from kiosk.log.reporter import Reporter
 
 _GALLERY_WAIT_S = 5.0
+# Chores can wait for another program to finish with the gallery; the next visitor cannot.
+_CHORE_WAIT_S = 0.05
 # The next cue waits this long, so that whoever was let in sees the green light.
 _GREEN_S = 1.5
 # Someone refused at the camera may be looking down at the keypad.
-_TYPING_S = 8.0
+_TYPING_S = 12.0
 _UNANSWERED = (Reason.NO_TURN, Reason.WRONG_TURN)
+_NEARLY = (Reason.NOT_CONFIRMED, Reason.NEAR_TIE, Reason.LEFT_EARLY)
 _FIXED = "never moved, so ignored until it does"
 _FOLLOWED = "the door was open"
 _WITH_FACE = {"pin": Reason.FACE_AND_PIN, "card": Reason.FACE_AND_CARD}
@@ -55,7 +58,8 @@ class _Shown:
     half: Half | None = None
     lapses_s: float = -math.inf
     lapses_as: Event | None = None  # the refusal to log unless they get in by then
-    held_refusal: Event | None = None  # likewise, of a turn that failed
+    held_refusal: Event | None = None  # likewise, of a face that failed
+    held_until_s: float = -math.inf
 
     def half_at(self, now_s: float) -> Half | None:
         return self.half if now_s < self.lapses_s else None
@@ -81,7 +85,7 @@ class Doorkeeper:
         self._reporter = reporter
         self._upkeep = None if replayed else Upkeep(site.settings.privacy, clock, reporter.record)
         self._lock = threading.RLock()
-        self._open_store: Store | None = None
+        self._stores: dict[float, Store] = {}
         self._visits: defaultdict[str, _Shown] = defaultdict(_Shown)
         # The camera's visits that have had their answer, so that no turn is needed or missed.
         self._answered: deque[int] = deque(maxlen=64)
@@ -94,22 +98,22 @@ class Doorkeeper:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             for visit in self._visits.values():
+                self._log_held(visit)
                 self._log_lapse(visit)
             self._save_counts(self._ticked_s)
-        if self._open_store:
-            if self._upkeep:
-                self._upkeep.save_entries(self._open_store)
-            self._open_store.close()
+        if self._upkeep and self._stores:
+            with suppress(GalleryError):
+                self._upkeep.save_entries(self._store())
+        for store in self._stores.values():
+            store.close()
 
     def prompted(self, prompt: Prompt, now_s: float) -> None:
         """A member is recognised, but has yet to turn their head or give a PIN or card."""
         with self._lock:
             visit = self._visits[prompt.person_id]
-            if visit.held_refusal:
-                self._log_lapse(visit)
+            self._log_held(visit)
             visit.turning_in, visit.asked_s = prompt.visit_id, now_s
-            going_in = now_s < visit.keyed_in_s + self._site.settings.door.unlock_s
-            if going_in and not visit.half_at(now_s):
+            if self._is_going_in(visit, now_s):
                 self._answered.append(prompt.visit_id)
                 return
             with suppress(GalleryError):  # the end of the visit will say so
@@ -127,10 +131,10 @@ class Doorkeeper:
                 return 0
             return self._throttle.cues_owed(person_id, usual)
 
-    def turned_wrongly(self, person_id: str, now_s: float) -> None:
+    def turned(self, person_id: str, right: bool, now_s: float) -> None:
         with self._lock:
             if not self._way_is_open(now_s):
-                self._throttle.turned_wrongly(person_id, now_s)
+                self._throttle.turned(person_id, right, now_s)
                 self._update_alarm(now_s)
 
     def ended(self, end: VisitEnd, now_s: float) -> None:
@@ -164,9 +168,10 @@ class Doorkeeper:
         """Call about once a second."""
         with self._lock:
             for visit in self._visits.values():
-                if not visit.half_at(now_s):
-                    if visit.lapses_as:
-                        self._door.show(signals.REFUSED)
+                if now_s >= visit.held_until_s:
+                    self._log_held(visit)
+                if visit.lapses_as and not visit.half_at(now_s):
+                    self._door.show(signals.REFUSED)
                     self._log_lapse(visit)
             self._way_is_open(now_s)
             self._ticked_s, self.face_pause_s = now_s, self._throttle.longest_wait_s(now_s)
@@ -176,7 +181,7 @@ class Doorkeeper:
             self.keying.tick(now_s)
             self._clock.remember()
             with suppress(GalleryError):
-                self._upkeep.tick(self._store(), now_s)
+                self._upkeep.tick(self._store(_CHORE_WAIT_S), now_s)
 
     def unlock(self, operator: str, force: bool) -> None:
         with self._lock:
@@ -202,10 +207,11 @@ class Doorkeeper:
                     f"Lockdown is {state}, but only until the kiosk restarts. {error}"
                 ) from error
 
-    def _store(self) -> Store:
+    def _store(self, wait_s: float = _GALLERY_WAIT_S) -> Store:
         with self._lock:
-            self._open_store = self._open_store or Store(self._site.gallery_path, _GALLERY_WAIT_S)
-            return self._open_store
+            if wait_s not in self._stores:
+                self._stores[wait_s] = Store(self._site.gallery_path, wait_s)
+            return self._stores[wait_s]
 
     def _rule(self, person: Person) -> str:
         return person.terms.entry or self._site.settings.access.entry
@@ -222,7 +228,7 @@ class Doorkeeper:
     def _is_enrolled(self, person_id: str) -> bool:
         """In doubt they are, so that a busy gallery forgives nobody."""
         with suppress(GalleryError):
-            return self._store().person(person_id) is not None
+            return self._store(_CHORE_WAIT_S).person(person_id) is not None
         return True
 
     def _is_paused(self, person_id: str, now_s: float) -> bool:
@@ -296,6 +302,8 @@ class Doorkeeper:
     def _refuse_face(self, end: VisitEnd, now_s: float) -> None:
         suspect, way_is_open = end.nearest_id, self._way_is_open(now_s)
         visit = self._visits.get(suspect or "", _Shown())
+        if self._is_going_in(visit, now_s):
+            return
         prompted = visit.turning_in == end.visit_id
         followed = way_is_open or (prompted and self._way_open_s >= visit.asked_s)
         if suspect and end.reason in _UNANSWERED and self._is_paused(suspect, now_s):
@@ -305,10 +313,9 @@ class Doorkeeper:
             refusal = replace(_event(Kind.DENIED, end.reason, None, end), detail=detail)
         if not (end.left or way_is_open):  # or the red light would seem to be for someone else
             self._door.show(signals.REFUSED)
-        if suspect and prompted and visit.half_at(now_s) and self._has_secret(suspect):
-            # Their PIN or card may yet let them in, and the visit is to have one answer.
-            visit.held_refusal, visit.lapses_as, visit.face = refusal, None, end
-            visit.lapses_s = max(visit.lapses_s, now_s + _TYPING_S)
+        may_key = visit.half_at(now_s) if prompted else end.reason in _NEARLY
+        if suspect and may_key and self._has_secret(suspect):
+            self._hold(self._visits[suspect], refusal, now_s)
         else:
             self._reporter.record(refusal)
         counts = end.reason in SPOOFS or (end.reason in _UNANSWERED and not end.left)
@@ -322,10 +329,27 @@ class Doorkeeper:
             return bool(person and (person.pins or person.cards))
         return False
 
+    def _is_going_in(self, visit: _Shown, now_s: float) -> bool:
+        """A PIN or card has just opened the door for them, before the camera had its say."""
+        unlock_s = self._site.settings.door.unlock_s
+        return now_s < visit.keyed_in_s + unlock_s and not visit.half_at(now_s)
+
+    def _hold(self, visit: _Shown, refusal: Event, now_s: float) -> None:
+        """Their PIN or card may yet let them in, and the visit is to have one answer."""
+        self._log_held(visit)
+        visit.held_refusal, visit.lapses_as = refusal, None
+        visit.lapses_s = max(visit.lapses_s, now_s + _TYPING_S) if visit.half_at(now_s) else now_s
+        visit.held_until_s = max(visit.lapses_s, now_s + _TYPING_S)
+
+    def _log_held(self, visit: _Shown) -> None:
+        if visit.held_refusal:
+            self._reporter.record(replace(visit.held_refusal, time=time.time()))
+            visit.held_refusal = None
+
     def _log_lapse(self, visit: _Shown) -> None:
-        if refusal := visit.held_refusal or visit.lapses_as:
-            self._reporter.record(replace(refusal, time=time.time()))
-        visit.held_refusal = visit.lapses_as = visit.face = None
+        if visit.lapses_as:
+            self._reporter.record(replace(visit.lapses_as, time=time.time()))
+            visit.lapses_as = visit.face = None
 
     def _update_alarm(self, now_s: float) -> None:
         suspect = self._throttle.suspect(now_s)
@@ -343,7 +367,9 @@ class Doorkeeper:
     def _admit(
         self, reason: Reason, person_id: str, now_s: float, face: VisitEnd | None = None
     ) -> None:
-        self._close(person_id)
+        visit = self._close(person_id)
+        if reason is Reason.MATCHED:
+            self._log_held(visit)
         self._door.clear(signals.Layer.CUE)
         if self.lockdown.active:
             self._refuse(Reason.LOCKDOWN, person_id, face)

@@ -19,7 +19,7 @@ _SPOOF_POLICY = Policy(MEMORY_S, ALL, locks_at=3, first_s=10.0, longest_s=120.0)
 _WRONG_TURN_POLICY = Policy(86_400.0, ALL)
 _MOST_CUES = 4
 # However slowly they come, with no entry between.
-_MOST_WRONG_TURNS = 20
+_MOST_WRONG_TURNS = 12
 # Whoever waits behind someone who is let in looks about, and has no need to guess.
 _EXCUSED_FOR_S = 10.0
 _ALARM_STANDS_S = 60.0
@@ -73,7 +73,11 @@ class Throttle:
                 self._alarm(person_id, now_s)
         return self._suspect if now_s < self._alarm_ends_s else None
 
-    def turned_wrongly(self, person_id: str, now_s: float) -> None:
+    def turned(self, person_id: str, right: bool, now_s: float) -> None:
+        """Count an answer to a cue. A right one may be luck, so it does not end a spell."""
+        if right:
+            self._extend(person_id, Reason.MATCHED, now_s)
+            return
         self._wrong_turns.strike(person_id, now_s)
         self._recent_turns.append((person_id, now_s))
         if self._wrong_turns.of(person_id).strikes >= _MOST_WRONG_TURNS:

@@ -1,19 +1,17 @@
 """The writing that entries and passing days call for, kept off the way to the relay."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import date
 
 from msgspec.structs import replace
 
-from gallery.errors import GalleryError
 from gallery.store import Store
 from kiosk.core.clock import TrustedClock
 from kiosk.core.reasons import Reason
 from kiosk.core.settings import PrivacySettings
 from kiosk.log.event import Event, Kind
 
-_RETRY_S = 60.0
+_RETRY_S = 10.0
 
 
 class Upkeep:
@@ -31,11 +29,11 @@ class Upkeep:
         self._unsaved[person_id] = self._today()
 
     def tick(self, store: Store, now_s: float) -> None:
-        """Raises `GalleryError` if the disk refuses, and then rests before trying again."""
+        """Raises `GalleryError` if the gallery is busy or unwritable, and then rests a while."""
         if now_s < self._retry_at_s:
             return
         self._retry_at_s = now_s + _RETRY_S
-        self._save_entries(store)  # first, so that nobody who came in is taken for inactive
+        self.save_entries(store)  # first, so that nobody who came in is taken for inactive
         today = self._today()
         if today and today != self._round_done_on:
             finished = daily_round(store, self._settings, today, self._record)
@@ -43,10 +41,6 @@ class Upkeep:
         self._retry_at_s = now_s
 
     def save_entries(self, store: Store) -> None:
-        with suppress(GalleryError):
-            self._save_entries(store)
-
-    def _save_entries(self, store: Store) -> None:
         for person_id, entered_on in self._unsaved.copy().items():
             store.activity.note(person_id, entered_on)
             del self._unsaved[person_id]

@@ -27,7 +27,7 @@ _SOONEST_S = 0.24
 
 # How long someone may take to face the camera and hold still, and to finish a turn.
 _SETTLE_S = 5.0
-_FINISH_S = 1.6
+_LEAST_TURN_S, _FINISH_S = 0.5, 1.6
 # A camera may be mounted to one side, so after a while any steady pose will do.
 _FACING_DEG = 14.0
 _BACK_AGAIN_DEG = 4.0
@@ -60,8 +60,8 @@ class Cueing(Protocol):
     def owed(self, visit_id: int, person_id: str) -> int:
         """How many right answers in a row let them in. 0: they are not to be cued just now."""
 
-    def missed(self, person_id: str) -> None:
-        """A turn came at the wrong moment, or went the wrong way."""
+    def turned(self, person_id: str, right: bool) -> None:
+        """A turn is not `right` if it came at the wrong moment, or went the wrong way."""
 
 
 class Caller:
@@ -151,7 +151,7 @@ class Challenge:
             self._enter(Stage.SETTLING if owed else Stage.WAITING, time_s)
         waited_s = time_s - self._since_s
         if self.stage is Stage.TURNING:
-            if waited_s > _FINISH_S:
+            if waited_s > _FINISH_S or (waited_s > _LEAST_TURN_S and self._is_back()):
                 self._fail(time_s)
         elif self.stage is Stage.READY:
             if swing := self._bearing.swing():
@@ -166,20 +166,21 @@ class Challenge:
             self.stage = Stage.OVER
 
     def _has_settled(self, waited_s: float) -> bool:
-        yaw_deg = self._bearing.yaw_deg
-        if self._rest_deg is None:
-            facing = abs(yaw_deg) <= _FACING_DEG
-        else:
-            facing = abs(yaw_deg - self._rest_deg) <= _BACK_AGAIN_DEG
+        first = self._rest_deg is None
+        facing = abs(self._bearing.yaw_deg) <= _FACING_DEG if first else self._is_back()
         return (facing or waited_s > _ANY_POSE_AFTER_S) and self._bearing.is_steady()
 
+    def _is_back(self) -> bool:
+        return abs(self._bearing.yaw_deg - (self._rest_deg or 0)) <= _BACK_AGAIN_DEG
+
     def _judge(self, swing: Swing, time_s: float) -> None:
-        if self._caller.asked_for(swing, self.answer):
+        right = self._caller.asked_for(swing, self.answer)
+        self._caller.cueing.turned(self._person_id, right)
+        if right:
             self.answer, self._right = swing, self._right + 1
             self._enter(Stage.TURNING if self._right >= self.owed else Stage.SETTLING, time_s)
         else:
             self.missed, self._right = True, 0
-            self._caller.cueing.missed(self._person_id)
             self._fail(time_s)
 
     def _fail(self, time_s: float) -> None:

@@ -40,7 +40,8 @@ class Bearing:
             lately.append(yaw_deg)
             if now_s - time_s >= _STEADY_S:
                 return max(lately) - min(lately) <= _STEADY_DEG
-        return False
+        # A face that has only just appeared need not wait to show it.
+        return len(lately) > 1 and max(lately) - min(lately) <= _STEADY_DEG / 2
 
     def rest(self) -> None:
         """Swings are measured from here on."""

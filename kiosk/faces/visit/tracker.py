@@ -27,7 +27,7 @@ class Track:
 
     def __init__(self, face: Face, time_s: float, *, replaces: bool) -> None:
         self.face = face
-        self.seen_s = time_s
+        self.first_seen_s = self.seen_s = time_s
         self.frames = 1
         self.replaces = replaces
         # Earlier views let the track resume after a hand or a passer-by has hidden the face.

@@ -64,7 +64,7 @@ class Visit:
         self.decision: VisitEnd | None = None
         self.challenge: Challenge | None = None
         self.stillness = Stillness(face, time_s)
-        self.is_retry = False
+        self.prompted = self.is_retry = False
         self._id = visit_id
         self._rules = rules
         self._examination = Examination(rules.recogniser, rules.near_misses)
@@ -76,7 +76,6 @@ class Visit:
             else None
         )
         self._match: Match | None = None
-        self._prompted = False
         self._deadline_s = time_s + PATIENCE_S
 
     @property
@@ -100,7 +99,7 @@ class Visit:
             self._liveness.add(frame.image_bgr, face, now_s)
         if self._match is None:
             return self._examine(frame, face)
-        if not self._prompted:
+        if not self.prompted:
             return self._prompt(now_s)
         if self.challenge:
             self._follow_cue(self.challenge, now_s)
@@ -116,7 +115,7 @@ class Visit:
             return self._decide(match.reason, left=not present)
         if present and self._may_enter():
             return self._decide(None)
-        if self._liveness and (present or self._prompted):
+        if self._liveness and (present or self.prompted):
             return self._decide(self._failure(), left=not present)
         return self._decide(Reason.LEFT_EARLY, left=True)
 
@@ -125,7 +124,7 @@ class Visit:
 
         With no cue that turn would itself be the try, so only a face that never moved gets one.
         """
-        refused = self.decision is not None and self.decision.person_id is None and self._prompted
+        refused = self.decision is not None and self.decision.person_id is None and self.prompted
         may = self._rules.caller is not None or (self.decision and self.decision.fixed)
         return bool(refused and may and self._bearing.swing())
 
@@ -159,7 +158,7 @@ class Visit:
     def _prompt(self, now_s: float) -> Prompt:
         member, caller = self.recognised_id, self._rules.caller
         assert member is not None
-        self._prompted, self._deadline_s = True, now_s + TURN_TIMEOUT_S
+        self.prompted, self._deadline_s = True, now_s + TURN_TIMEOUT_S
         if caller:
             self.challenge = Challenge(caller, self._bearing, self._id, member, now_s)
         return Prompt(self._id, member, cued=caller is not None)

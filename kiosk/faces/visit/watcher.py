@@ -19,6 +19,8 @@ __all__ = ["Notice", "Prompt", "VisitEnd", "Watcher"]
 
 # Fewer frames than this may be a glitch in someone else's visit, or a face-like shadow.
 _GLIMPSE_FRAMES = 3
+# A face that came and went this quickly is usually someone else's, blurred as they walked off.
+_GLIMPSE_S = 0.5
 # When the pictures end, a face seen this lately is taken to be still there.
 _PRESENT_S = 0.5
 
@@ -141,6 +143,9 @@ class Watcher:
         return self._now_s - track.seen_s <= _PRESENT_S and not track.face.is_among(others)
 
     def _is_glimpse(self, track: Track, visit: Visit) -> bool:
+        gone = visit.decision is not None and visit.decision.left and not visit.prompted
+        if gone and track.seen_s - track.first_seen_s < _GLIMPSE_S:
+            return True
         doubtful = track.replaces or not (visit.has_evidence or track in self._in_view)
         return track.frames < _GLIMPSE_FRAMES and doubtful
 

@@ -53,7 +53,7 @@ def test_one_faces_failures_pause_only_that_face_even_over_a_restart(door):
 
 
 def test_wrong_turns_and_near_misses_outlast_a_restart_but_not_erasure(door):
-    door.keeper.turned_wrongly(door.ada, door.system.uptime)
+    door.keeper.turned(door.ada, False, door.system.uptime)
     nearest = type("Candidate", (), {"person_id": door.ada})
     door.keeper.near_misses.refused(Match(None, Reason.NOT_CONFIRMED, (nearest,)), 0)
     door.restart()

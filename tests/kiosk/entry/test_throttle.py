@@ -49,8 +49,8 @@ def test_wrong_turns_cost_more_cues_until_that_member_gets_in_or_a_day_passes():
     throttle, owed = Throttle(), []
     for hour in range(9):
         owed.append(throttle.cues_owed("a", 1))
-        throttle.turned_wrongly("a", 3600 * hour)
-        throttle.turned_wrongly("b", 3600 * hour)
+        throttle.turned("a", False, 3600 * hour)
+        throttle.turned("b", False, 3600 * hour)
     assert (owed, throttle.cues_owed("c", 1)) == ([1, 2, 3, 3, 4, 4, 4, 4, 4], 1)
     throttle.passed("a")
     assert (throttle.cues_owed("a", 1), throttle.cues_owed("b", 1)) == (1, 4)
@@ -60,15 +60,15 @@ def test_wrong_turns_cost_more_cues_until_that_member_gets_in_or_a_day_passes():
 
 def test_guessing_slowly_raises_the_alarm_in_the_end():
     throttle, suspects = Throttle(), []
-    for now_s in range(0, 20 * 900, 900):
-        throttle.turned_wrongly("a", now_s)
+    for now_s in range(0, 12 * 900, 900):
+        throttle.turned("a", False, now_s)
         suspects.append(throttle.suspect(now_s))
-    assert suspects == [None] * 19 + ["a"]
+    assert suspects == [None] * 11 + ["a"]
 
 
 def test_looking_about_just_before_the_door_opens_is_excused():
     throttle = Throttle()
-    throttle.turned_wrongly("long before", 0)
-    throttle.turned_wrongly("in the queue", 57)
+    throttle.turned("long before", False, 0)
+    throttle.turned("in the queue", False, 57)
     throttle.way_was_open(60)
     assert [throttle.cues_owed(each, 1) for each in ("long before", "in the queue")] == [2, 1]
