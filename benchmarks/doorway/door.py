@@ -86,6 +86,7 @@ class SimulatedKiosk:
     ) -> None:
         self.story: list[tuple[float, Event]] = []
         self.recognised_s: float | None = None
+        self.guessed_in: set[int] = set()  # the visits in which a turn answered a cue, right or not
         self.door = door = SimulatedDoor(settings.door, settings.pins)
         log = SimpleNamespace(record=lambda event: self.story.append((door.now_s, event)))
         clock = TrustedClock(folder, settings.access)
@@ -99,13 +100,21 @@ class SimulatedKiosk:
         desk = SimpleNamespace(step=lambda frame: False)
         self._scanner = Scanner(watcher, desk, members, keeper, door, settings.door, folder)
         self._tick_s = 0.0
-        prompted = keeper.prompted
+        self._listen_in()
+
+    def _listen_in(self) -> None:
+        prompted, turned, visit_ids = self.keeper.prompted, self.keeper.turned, []
 
         def note_prompt(prompt, now_s):
-            self.recognised_s = now_s if self.recognised_s is None else self.recognised_s
+            self.recognised_s = self.recognised_s if visit_ids else now_s
+            visit_ids.append(prompt.visit_id)
             prompted(prompt, now_s)
 
-        keeper.prompted = note_prompt
+        def note_guess(*answer):
+            self.guessed_in.add(visit_ids[-1])
+            turned(*answer)
+
+        self.keeper.prompted, self.keeper.turned = note_prompt, note_guess
 
     def __enter__(self) -> "SimulatedKiosk":
         return self
@@ -116,6 +125,10 @@ class SimulatedKiosk:
     @property
     def now_s(self) -> float:
         return self.door.now_s
+
+    @property
+    def admitted(self) -> bool:
+        return self.door.unlocked
 
     def step(self, image: Image | None, seconds: float) -> None:
         """Hands over a frame, and lets time pass until the next."""

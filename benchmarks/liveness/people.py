@@ -1,5 +1,6 @@
 """The research pictures, split into people to tune on and people to measure on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -62,6 +63,30 @@ class Sets:
         """Six pictures each: neutral, smiling, turned either way, lit from the side, and free."""
         return [self.pictures(folder) for folder in sorted((self._faces / "imm").iterdir())]
 
+    @cached_property
+    def sittings(self) -> list[tuple[list[Picture], list[Picture]]]:
+        """Both of each Pointing'04 person's, each way round: frontal, then turned either way."""
+        pairs = []
+        for person in sorted((self._faces / "pointing04").iterdir()):
+            first, second = (
+                self._found(sitting / f"tilt+0pan{pan:+}.jpg" for pan in (0, 15, -15, 30, -30))
+                for sitting in sorted(person.iterdir())
+            )
+            pairs += [(first, second), (second, first)]
+        return pairs
+
+    @cached_property
+    def days_apart(self) -> list[Person]:
+        """Georgia Tech's first picture, and the frontal ones of the last five."""
+        people = []
+        for folder in sorted((self._faces / "georgia_tech").iterdir())[not self._tuning :: 2]:
+            pictures = self.pictures(folder)
+            if later := [
+                each for each in pictures[-5:] if abs(yaw_degrees(each.face)) < _FACING_DEG
+            ]:
+                people.append(Person(pictures[:1], later))
+        return people
+
     @property
     def print_clips(self) -> list[Path]:
         people = sorted((self._faces / "nuaa" / "print").iterdir())
@@ -69,5 +94,8 @@ class Sets:
         return [clip for person in chosen for clip in sorted(person.iterdir())]
 
     def pictures(self, folder: Path) -> list[Picture]:
-        images = (cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in sorted(folder.iterdir()))
+        return self._found(sorted(folder.iterdir()))
+
+    def _found(self, paths: Iterable[Path]) -> list[Picture]:
+        images = (cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths)
         return [Picture(image, face) for image in images if (face := self._finder.subject(image))]

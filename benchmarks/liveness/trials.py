@@ -11,7 +11,7 @@ from numpy.random import Generator
 from benchmarks.liveness import attacks
 from benchmarks.liveness.camera import Camera
 from benchmarks.liveness.people import Person, Picture, Sets
-from benchmarks.liveness.turns import Head, Turn, interpolated, rendered
+from benchmarks.liveness.turns import Head, Turn, interpolated, rendered, smeared
 from kiosk.cli.staging.head import HeadShape
 from kiosk.hardware.cameras.camera import Frame
 
@@ -40,12 +40,24 @@ def interpolated_turn(sets: Sets, index: int, rng: Generator) -> Trial:
     """Enrolled from the three pictures that the turn is not made of."""
     neutral, smiling, *turned, side_lit, free = sets.imm[index // 2 % len(sets.imm)]
     end = turned[index % 2]
-    head = interpolated(neutral.portrait, end.image, end.face.landmarks)
+    head = interpolated(neutral.portrait, end)
     return Trial([smiling, side_lit, free], _turning(head, rng))
 
 
 def rendered_turn(sets: Sets, index: int, rng: Generator) -> Trial:
     member = _member(sets, index)
+    return Trial(member.enrolled, _turning(_head_of(member, rng), rng))
+
+
+def other_sitting(sets: Sets, index: int, rng: Generator) -> Trial:
+    """One photo is enrolled, and the turn is interpolated between another sitting's."""
+    (enrolled, *_), (frontal, *turned) = sets.sittings[index // 2 % len(sets.sittings)]
+    head = interpolated(frontal.portrait, *turned[index % 2 :: 2])
+    return Trial([enrolled], _turning(head, rng))
+
+
+def other_day(sets: Sets, index: int, rng: Generator) -> Trial:
+    member = sets.days_apart[index % len(sets.days_apart)]
     return Trial(member.enrolled, _turning(_head_of(member, rng), rng))
 
 
@@ -104,6 +116,8 @@ Make = Callable[[Sets, int, Generator], Trial]
 KINDS: dict[str, tuple[Make, int | None]] = {
     "interpolated-turn": (interpolated_turn, 120),
     "rendered-turn": (rendered_turn, 200),
+    "other-sitting": (other_sitting, 96),
+    "other-day": (other_day, 90),
     "walking-up": (walking_up, 60),
     "filmed-print": (filmed_print, None),
     "still": (still, 1000),
@@ -121,7 +135,7 @@ KINDS: dict[str, tuple[Make, int | None]] = {
 def _turning(head: Head, rng: Generator) -> Iterable[Frame]:
     """The clip ends 2 s after the turn begins, so any admission is within that time."""
     turn = Turn.varied(rng)
-    return Camera.varied(rng).film(lambda t: head(turn.at(t)), turn.start_s + WITHIN_S, rng)
+    return Camera.varied(rng).film(partial(smeared, head, turn), turn.start_s + WITHIN_S, rng)
 
 
 def _member(sets: Sets, index: int) -> Person:

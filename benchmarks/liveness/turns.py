@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import cv2
 import numpy as np
 
+from benchmarks.liveness.people import Picture
 from kiosk.cli.staging.head import HeadShape, Solid
 from kiosk.cli.staging.scene import (
     BETWEEN_EYES,
@@ -41,25 +43,39 @@ class Turn:
         return self.degrees * eased((time_s - self.start_s) / self.seconds)
 
 
+def smeared(head: Head, turn: Turn, time_s: float, exposure_s: float = 1 / 30) -> Overlay:
+    """The head with the motion blur of its turn."""
+    yaws_deg = sorted({turn.at(time_s - share * exposure_s) for share in (0, 0.5, 1)})
+    views = [head(yaw_deg) for yaw_deg in yaws_deg]
+    pixels = np.mean([view.pixels for view in views], axis=0, dtype=np.float32)
+    return Overlay(cv2.convertScaleAbs(pixels), views[0].cover)
+
+
 def rendered(portrait: Portrait, shape: HeadShape) -> Head:
     return lru_cache(1)(Solid.head(portrait, shape).turned)
 
 
-def interpolated(frontal: Portrait, turned_picture: Image, turned_landmarks: Plane) -> Head:
-    """Views between a frontal photograph and one turned 30°, by optical flow both ways."""
+def interpolated(frontal: Portrait, *turned: Picture) -> Head:
+    """Views between photographs at even steps from frontal to 30°, by optical flow both ways."""
     marks = as_points(frontal.landmarks) * EYE_DISTANCE_PX + BETWEEN_EYES
-    pose = _upright_pose(marks, as_points(turned_landmarks))
-    turned = Region(turned_picture, pose, CANVAS_PX).sample(pose, CANVAS_PX)
-    start, end = as_landmarks(marks), as_landmarks(pose.to_upright(as_points(turned_landmarks)))
-    forward = _flow(frontal.pixels, turned, start, end)
-    backward = _flow(turned, frontal.pixels, end, start)
+    stills = [(frontal.pixels, as_landmarks(marks))]
+    for picture in turned:
+        seen = as_points(picture.face.landmarks)
+        pose = _upright_pose(marks, seen)
+        pixels = Region(picture.image, pose, CANVAS_PX).sample(pose, CANVAS_PX)
+        stills.append((pixels, as_landmarks(pose.to_upright(seen))))
+    legs = [
+        (first, _flow(first, second, start, end), second, _flow(second, first, end, start))
+        for (first, start), (second, end) in pairwise(stills)
+    ]
     cover = oval(0, 0.15, 1.6, 1.85)
 
     @lru_cache(1)
     def view(yaw_deg: float) -> Overlay:
-        share = float(abs(yaw_deg)) / IMM_TURN_DEG
-        early = _pushed(frontal.pixels, forward * share)
-        late = _pushed(turned, backward * (1 - share))
+        way = len(legs) * float(abs(yaw_deg)) / IMM_TURN_DEG
+        leg = min(int(way), len(legs) - 1)
+        share, (first, forward, second, backward) = way - leg, legs[leg]
+        early, late = _pushed(first, forward * share), _pushed(second, backward * (1 - share))
         return Overlay(cv2.addWeighted(early, 1 - share, late, share, 0), cover)
 
     return view
