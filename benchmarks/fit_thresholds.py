@@ -1,16 +1,22 @@
-"""Rebuilds kiosk/faces/recognition/thresholds.json from strangers' scores, on the tuning halves.
+"""Rebuilds kiosk/faces/recognition/thresholds.json from scores on the tuning halves.
 
-python -m benchmarks.fit_thresholds FACES YUNET.onnx
+python -m benchmarks.fit_thresholds FACES YUNET.onnx [--second-opinion]
 """
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
-from benchmarks.matchers.datasets import Sets, albums_of, parser_for, tuning_half
+from benchmarks.matchers import disguises
+from benchmarks.matchers.datasets import Sets, parser_for, tuning_half
+from benchmarks.matchers.tails import TAIL_GALLERY, Naming, Tail, galleries, naming, sound
+from gallery.templates.describing import Matchers
+from gallery.templates.members import Templates
 from kiosk.faces.recognition import match
-from kiosk.reports.evaluation.door import Outcome, run_round
+from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.reports.evaluation.door import Outcome, enrol, run_round
 from kiosk.reports.evaluation.pictures import Album
 from kiosk.reports.evaluation.ranking import tuned_scores
 from kiosk.reports.evaluation.trials import Round, plan_rounds
@@ -18,9 +24,17 @@ from kiosk.reports.evaluation.trials import Round, plan_rounds
 ROUNDS = {"georgia_tech": 20, "orl": 20, "yale_b": 10, "imm": 20, "nuaa/live": 10, "cufs": 1}
 # Half of the 0.1% that is promised, in the worst set.
 STRANGERS_RATE = 0.0005
-TAIL_SHARE = 0.05
 # ESM's spread over strangers, as a share of DS+'s: the best for rank-1 on the tuning halves.
 ESM_SAY = 0.5
+
+ONE_CAMERA = ("georgia_tech", "orl", "imm", "london", "pointing04", "nuaa/live", "yale_b")
+# Half of the 0.01% that is promised in a crowd.
+CROWD_RATE = 0.00005
+# Over the highest stranger before any one camera: the sets are small, so others will go higher.
+MARGIN = 0.04
+# The share of strangers that each gate stops, of those whom the network likes best.
+GATE_STOPS = 0.5
+LIKED = 200
 
 
 def fusion(lfw: list[Album]) -> tuple[float, float, float]:
@@ -33,39 +47,85 @@ def fusion(lfw: list[Album]) -> tuple[float, float, float]:
     return weight, 2 * fused[~own].std(), np.quantile(fused[~own], 0.99)
 
 
-def stranger_visits(albums: list[Album], rounds: int) -> list[Outcome]:
-    outcomes = []
+def stranger_visits(albums: Sequence[Album], rounds: int) -> Iterator[Outcome]:
     for planned in plan_rounds([len(album) for album in albums], rounds):
         trials = [trial for trial in planned.trials if trial.condition == "all others"]
-        outcomes += run_round(albums, Round(planned.shots, trials))
-    return outcomes
+        without_network = Recogniser(Templates(Matchers()))
+        yield from run_round(albums, Round(planned.shots, trials), recogniser=without_network)
 
 
-def rare_score(scores: list[float]) -> float:
-    """The score reached at STRANGERS_RATE. Few visits get there, so the tail is taken to be
-    exponential, which overstates it if anything."""
-    start = np.quantile(scores, 1 - TAIL_SHARE)
-    excess = np.mean([score - start for score in scores if score >= start])
-    return start + excess * np.log(TAIL_SHARE / STRANGERS_RATE)
-
-
-def main() -> None:
-    args = parser_for(__doc__).parse_args()
-    sets = Sets(args.faces, args.yunet)
-    lfw = albums_of(sets.found("lfw, fitted on"))
+def fit_clear(sets: Sets) -> dict[str, float]:
+    lfw = sets.albums("lfw, fitted on")
     weight, tie, resemble = fusion(lfw)
-    visits = {"lfw": stranger_visits(lfw, 1)}
+    visits = {"lfw": list(stranger_visits(lfw, 1))}
     for name, rounds in ROUNDS.items():
-        visits[name] = stranger_visits(albums_of(tuning_half(sets.found(name))), rounds)
+        visits[name] = list(stranger_visits(tuning_half(sets.albums(name)), rounds))
     rare = []
     for name, outcomes in visits.items():
         scores = [each.ds + weight * each.esm for each in outcomes]
-        rare.append(rare_score(scores))
+        rare.append(Tail.of(scores, 0.05).score_at(STRANGERS_RATE))
         print(f"{name}: {len(scores)} visits, highest {max(scores):.3f}, rare {rare[-1]:.3f}")
     # ESM must find more in common than the nearest member usually has with a stranger.
     confirm = np.median([each.esm for outcomes in visits.values() for each in outcomes])
-    fitted = (round(float(each), 3) for each in (weight, max(rare), confirm, tie, resemble))
-    text = msgspec.json.format(msgspec.json.encode(match.Thresholds(*fitted))) + b"\n"
+    return {
+        "esm_weight": weight,
+        "admit": max(rare),
+        "confirm": confirm,
+        "tie": tie,
+        "resemble": resemble,
+    }
+
+
+def namings(sets: Sets, albums: Sequence[Album], size: int, rounds: int) -> list[Naming]:
+    """Whom the network names for each stranger, with one random photo of each member enrolled."""
+    found = []
+    for members in galleries(albums, size, rounds):
+        door = Recogniser(enrol(Templates(sets.matchers), members))
+        for person, album in enumerate(albums):
+            door.templates.drop(str(person))
+            found += (naming(door, picture) for picture in sound(album))
+            enrol(door.templates, {person: members.get(person, ())})
+    return found
+
+
+def fit_opinion(sets: Sets) -> dict[str, float]:
+    """Members' scores play no part."""
+    bars, liked = [], []
+    crowds = {
+        "lfw": sets.albums("lfw, fitted on"),
+        "fairface": tuning_half(sets.albums("fairface")),
+    }
+    for name, albums in crowds.items():
+        found = namings(sets, albums, TAIL_GALLERY, 6)
+        scores = [each.confidence for each in found]
+        bars.append(Tail.of(scores).score_at(CROWD_RATE))
+        liked += found
+        print(f"{name}: {len(scores)} visits, highest {max(scores):.3f}, rare {bars[-1]:.3f}")
+    spoilt = [("georgia_tech", each) for each in (disguises.surroundings, disguises.gloom)]
+    for case in [(name,) for name in ONE_CAMERA] + spoilt:
+        albums = tuning_half(sets.albums(*case))
+        scores = [each.confidence for each in namings(sets, albums, len(albums), 12)]
+        bars.append(max(scores) + MARGIN)
+        print(
+            f"{case[0]}, spoilt" if case[1:] else case[0],
+            f"{len(scores)} visits, highest {max(scores):.3f}",
+        )
+    named = [each.named for each in sorted(liked, key=lambda each: -each.opinion.likeness)[:LIKED]]
+    return {
+        "named": max(bars),
+        "esm_support": np.quantile([each.esm for each in named], GATE_STOPS),
+        "ds_support": np.quantile([each.ds for each in named], GATE_STOPS),
+    }
+
+
+def main() -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("--second-opinion", action="store_true", help="fit its thresholds instead")
+    args = parser.parse_args()
+    fitted = (fit_opinion if args.second_opinion else fit_clear)(Sets(args.faces, args.yunet))
+    rounded = {name: round(float(value), 3) for name, value in fitted.items()}
+    thresholds = msgspec.structs.replace(match.THRESHOLDS, **rounded)
+    text = msgspec.json.format(msgspec.json.encode(thresholds)) + b"\n"
     Path(match.__file__).with_name("thresholds.json").write_bytes(text)
     print(text.decode())
 

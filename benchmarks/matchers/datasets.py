@@ -10,10 +10,12 @@ import cv2
 import numpy as np
 
 from benchmarks.refiner.teacher import lfw_pictures
+from gallery.templates.describing import Matchers
 from kiosk.admin.enrolment.folders import person_folders, photos_within
 from kiosk.faces.finding.face import Face
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.finding.geometry import Image
+from kiosk.faces.models import open_matchers
 from kiosk.faces.photos import Eyes, read_photo
 from kiosk.reports.evaluation.pictures import Album, picture_of
 
@@ -27,6 +29,20 @@ Spoil = Callable[[Image, Eyes], Image]
 _YALE_EYES = (36.0, 43.0, 131.0, 43.0)
 _YALE_FRONTAL = "A+000E+00"
 _EYE_VIEW_PX = 192
+# Within 30° of the camera, as a visitor stands. Each sitting's first faces it.
+_POSES = [f"tilt{tilt:+}pan{pan:+}.jpg" for tilt in (0, -15, 15) for pan in (0, -15, 15, -30, 30)]
+
+# Second labels of people who are in a set already, so no strangers to it. Model-labelled, from the
+# names and the pictures of the pairs that the network finds most alike.
+_REPEATED = {
+    *("Hasan_Wirayuda", "Carlos_Ruckauf", "Recep_Tayyip_Erdogan", "Sung_Hong_Choi", "Wang_Nan"),
+    *("Brian_Williams", "Glenn_Rivers", "Talisa_Bratt", "Felipe_De_Borbon", "Flor_Montulo"),
+    "Mireya_Elisa_Moscoso_Rodriguez",
+    *("Black/Male_60s_V4", "Black/Male_70plus_V6", "EastAsian/Female_30s_V4"),
+    *("EastAsian/Male_40s_V4", "Latino/Female_70plus_V6", "White/Female_70plus_V5"),
+    *("SoutheastAsian/Female_60s_V5", "Indian/Female_40s_V1", "White/Female_50s_V7"),
+    "White/Male_70plus_V4",
+}
 
 
 class Still(NamedTuple):
@@ -46,12 +62,12 @@ def is_held_out(person: int) -> bool:
 def parser_for(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("faces", type=Path)
-    parser.add_argument("yunet", type=Path)
+    parser.add_argument("yunet", type=Path, help="with the network's files beside it")
     return parser
 
 
-def albums_of(people: Sequence[Sequence[Still]]) -> list[Album]:
-    return [[picture_of(*still) for still in stills] for stills in people]
+def albums_of(people: Sequence[Sequence[Still]], matchers: Matchers | None = None) -> list[Album]:
+    return [[picture_of(*still, matchers or Matchers()) for still in stills] for stills in people]
 
 
 class Sets:
@@ -60,7 +76,9 @@ class Sets:
         self.faces = faces
         self.finders = {"YuNet": FaceFinder(yunet), "cascade": FaceFinder()}
         self._net = cv2.FaceDetectorYN.create(str(yunet), "", (32, 32), 0.5)
+        self.matchers = open_matchers(yunet.parent)
         self.found = cache(self._found)
+        self.albums = cache(self._albums)
         self.eyes = cache(self._eyes)
 
     def paths(self, name: str) -> list[list[Path]]:
@@ -69,7 +87,15 @@ class Sets:
             by_person: dict[Path, list[Path]] = {}
             for path in lfw_pictures(self.faces / "lfw", fitting=name == "lfw, fitted on"):
                 by_person.setdefault(path.parent, []).append(path)
-            return list(by_person.values())
+            return [paths for person, paths in by_person.items() if person.name not in _REPEATED]
+        if name == "fairface":
+            paths = sorted((self.faces / name).glob("*/*.jpg"))
+            return [[path] for path in paths if f"{path.parent.name}/{path.stem}" not in _REPEATED]
+        if name == "pointing04":
+            people = person_folders(self.faces / name)
+            return [
+                [each / sitting / pose for sitting in "12" for pose in _POSES] for each in people
+            ]
         people = map(photos_within, person_folders(self.faces / name))
         return [sorted(photos, key=lambda path: path.stem != _YALE_FRONTAL) for photos in people]
 
@@ -81,10 +107,15 @@ class Sets:
             return self.with_eyes(name)
 
         def still(path: Path) -> Still:
-            image = spoil(read_photo(path), self.eyes(path)) if spoil else read_photo(path)
+            image = read_photo(path)
+            image = spoil(image, eyes) if spoil and (eyes := self.eyes(path)) else image
             return Still(image, self.finders[detector].subject(image))
 
         return [[still(path) for path in photos] for photos in self.paths(name)]
+
+    def _albums(self, name: str, spoil: Spoil | None = None) -> list[Album]:
+        """With both models."""
+        return albums_of(self._found(name, "YuNet", spoil), self.matchers)
 
     def with_eyes(self, name: str, spoil: Spoil | None = None) -> list[list[Still]]:
         """As with `--eyes`. Every picture but each person's first is spoilt."""

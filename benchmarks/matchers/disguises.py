@@ -51,6 +51,20 @@ def scarf(image: Image, eyes: Eyes) -> Image:
     return _paste(image, eyes, mask, _pattern(np.random.default_rng(0)) // 3 + 30)
 
 
+def mask(image: Image, eyes: Eyes) -> Image:
+    outline = np.int32([(112, 104), (196, 124), (186, 190), (112, 232), (38, 190), (28, 124)])
+    cloth = np.full(_CANVAS, 205, np.uint8)
+    for y in (140, 160, 180):
+        cv2.line(cloth, (30, y), (194, y), 165, 3)
+    return _paste(image, eyes, cv2.fillConvexPoly(np.zeros_like(cloth), outline, 255), cloth)
+
+
+def gloom(image: Image, _: Eyes) -> Image:
+    """As dark and noisy as the door will still look at."""
+    noise = np.random.default_rng(int(image.sum())).normal(0, 3, image.shape)
+    return (0.27 * image + noise).clip(0, 255).astype(np.uint8)
+
+
 def surroundings(image: Image, eyes: Eyes) -> Image:
     """The same pattern for everybody in place of hair, ears, clothes and room."""
     mask = cv2.ellipse(np.full(_CANVAS, 255, np.uint8), (112, 118), (78, 98), 0, 0, 360, 0, -1)

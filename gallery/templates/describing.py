@@ -4,18 +4,24 @@ import hashlib
 import io
 import zlib
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gallery.templates.covers import WEIGHTS_FILE, covered_sites
+from gallery.templates.embedding import EMBEDDING_BYTES, Embedding, network_input, unseen_share
 from gallery.templates.head import face_on
 from gallery.templates.shot import Shot
 from matcher_cy.params import TUNED_STRINGS, TUNED_VOTES, StringParams
 from matcher_cy.stringface import Stringface, build_stringface
 from matcher_cy.texture import texture_of
 from matcher_cy.votes import BlockMatcher, BlockModel
+
+if TYPE_CHECKING:
+    from matcher_cy.network import Network
 
 # ESM's 160×160 face within a shot.
 FACE_LEFT, FACE_TOP = 32, 40
@@ -39,6 +45,7 @@ class Matchers:
 
     blocks: BlockMatcher = BlockMatcher(_MODEL, TUNED_VOTES)  # noqa: RUF009
     strings: StringParams = TUNED_STRINGS
+    network: "Network | None" = None
 
     def describe(self, face: "Shot | Template") -> "Template":
         if isinstance(face, Template):
@@ -47,7 +54,15 @@ class Matchers:
         texture = texture_of(crop)
         windows = self.blocks.windows(texture)
         stringface = build_stringface(crop[FACE], self.strings.edges)
-        return Template(texture, windows, self.blocks.anchors(windows), stringface)
+        return Template(face, texture, windows, self.blocks.anchors(windows), stringface)
+
+    def embed(self, face: "Shot | Template") -> "Template":
+        """Describes the face for the network too, if there is one. That is the slow part."""
+        template = self.describe(face)
+        if self.network and template.embedding is None:
+            vector = self.network.embed(network_input(template.shot))
+            template.embedding = Embedding(vector, template.hidden)
+        return template
 
 
 describe = Matchers().describe
@@ -59,22 +74,34 @@ SITE_STEP_PX = float(SITES_PX[0, 1, 0] - SITES_PX[0, 0, 0])
 SITE_WEIGHTS, _ANCHORS = _MODEL.weights, _MODEL.bias
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Template:
-    """A shot described for both matchers. It serves as a probe or for enrolment."""
+    """A shot described for the matchers. It serves as a probe or for enrolment."""
 
+    shot: Shot
     texture: NDArray[np.uint8]
     windows: NDArray[np.int8]
     anchors: NDArray[np.int8]
     stringface: Stringface
+    embedding: Embedding | None = None
+
+    @cached_property
+    def covered(self) -> NDArray[np.bool_]:
+        """By site."""
+        return covered_sites(self.texture)
+
+    @cached_property
+    def hidden(self) -> float:
+        """The share of the face that is covered, in deep shadow or cut off."""
+        return float(self.covered @ SITE_WEIGHTS) + unseen_share(self.shot)
 
     def to_bytes(self) -> bytes:
         """For enrolment, so without what is covered: the anchors, the vertices (the lowest bit of
-        x says joined), and a checksum."""
-        covered = covered_sites(self.texture)
+        x says joined), any embedding (which makes the length odd), and a checksum."""
         vertices = np.rint(self.stringface.vertices * _STEPS_PER_PX).astype("<i2")
-        vertices[:, 0] = vertices[:, 0] & ~1 | _joined_in_the_open(self.stringface, covered)
-        body = (self.anchors * ~covered[:, None]).tobytes() + vertices.tobytes()
+        vertices[:, 0] = vertices[:, 0] & ~1 | _joined_in_the_open(self.stringface, self.covered)
+        body = (self.anchors * ~self.covered[:, None]).tobytes() + vertices.tobytes()
+        body += self.embedding.to_bytes() if self.embedding else b""
         return body + _checksum(body)
 
 
@@ -98,7 +125,14 @@ def unpack_anchors(packed: bytes) -> NDArray[np.int8]:
 
 
 def unpack_vertices(packed: bytes) -> NDArray[np.int16]:
-    return np.frombuffer(packed[_ANCHORS.size : -_CHECKSUM_BYTES], "<i2").reshape(-1, 2).copy()
+    end = -_CHECKSUM_BYTES - EMBEDDING_BYTES * (len(packed) % 2)
+    return np.frombuffer(packed[_ANCHORS.size : end], "<i2").reshape(-1, 2).copy()
+
+
+def unpack_embedding(packed: bytes) -> Embedding | None:
+    if len(packed) % 2 == 0:
+        return None
+    return Embedding.from_bytes(packed[-_CHECKSUM_BYTES - EMBEDDING_BYTES : -_CHECKSUM_BYTES])
 
 
 def stringface_of(vertices: NDArray[np.int16]) -> Stringface:

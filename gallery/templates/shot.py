@@ -25,6 +25,12 @@ class Shot:
     crop: NDArray[np.uint8]
     landmarks: NDArray[np.float32]
 
+    def mirrored(self) -> "Shot":
+        """About the line between the eyes, which is half a pixel off the crop's middle."""
+        crop = np.hstack([self.crop[:, -1:], self.crop[:, :0:-1]])
+        landmarks = self.landmarks[[1, 0, 2, 4, 3]] * (-1, 1) + (SHOT_SIZE_PX, 0)
+        return Shot(crop, landmarks.astype(np.float32))
+
 
 _JPEG_QUALITY = 95
 _LANDMARK_TYPE = "<f4"

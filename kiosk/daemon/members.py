@@ -8,7 +8,12 @@ from typing import Self
 
 from gallery.errors import GalleryError, GalleryUnreadable, GalleryUnwritable
 from gallery.store import Store
+from gallery.templates.describing import TEMPLATE_KEY
 from gallery.templates.members import Templates
+from gallery.templates.shot import pack_shot, unpack_shot
+from kiosk.faces.models import open_matchers
+from kiosk.faces.recognition.learning import MOST_LEARNT, Lesson
+from kiosk.faces.recognition.recogniser import Recogniser
 
 BUSY_WAIT_S = 0.1
 RETRY_DAMAGED_S = 60.0
@@ -21,8 +26,9 @@ logger = logging.getLogger(__name__)
 class Members:
     """`damage` is why nobody may be admitted by face just now, or None."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, learning: bool = False) -> None:
         self.templates = Templates()
+        self._learning = learning
         self.damage: GalleryError | None = None
         self._path = path
         self._store: Store | None = None
@@ -55,6 +61,28 @@ class Members:
         except GalleryError as error:
             self._note_damage(error)
 
+    def learn(self, person_id: str, lesson: Lesson | None, by_credential: bool = False) -> None:
+        """Call once they have been let in. When there are enough, the oldest makes way."""
+        if not (self._learning and lesson and self.damage is None):
+            return
+        try:
+            if lesson.teaches(Recogniser(self.templates), person_id, by_credential=by_credential):
+                self._keep(person_id, lesson)
+        except GalleryError as error:
+            logger.warning("A look could not be learnt: %s", error)
+
+    def _keep(self, person_id: str, lesson: Lesson) -> None:
+        packed, store = pack_shot(lesson.probe.shot), self._opened()
+        template = self.templates.matchers.describe(unpack_shot(packed)).to_bytes()
+        member = self.templates[person_id]
+        with store.transaction():
+            if tuple(store.shots_of(person_id)) != member.shot_ids[: member.enrolled]:
+                return  # the shots that vouched for it have just been replaced
+            store.learn(person_id, packed, template=template, key=TEMPLATE_KEY)
+            for shot_id in store.shots_of(person_id, learnt=True)[:-MOST_LEARNT]:
+                store.delete_learnt(shot_id)
+        self._revision = -1
+
     def _opened(self) -> Store:
         if self._store is None:
             self._store = Store(self._path, BUSY_WAIT_S)
@@ -68,8 +96,11 @@ class Members:
     def _catch_up(self) -> None:
         revision = self._opened().revision()
         if revision != self._revision:
-            self.templates.sync(self._opened())
+            self.templates.sync(self._opened(), embed=False)
             self._revision = revision
+        # A person at a time between frames, so the door works on while a new network learns them.
+        self.templates.matchers = open_matchers(self._path.parent)
+        self.templates.embed_next(self._opened())
 
     def _recover(self) -> None:
         self._close()

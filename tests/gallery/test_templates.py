@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from gallery.store import Store
-from gallery.templates.describing import TEMPLATE_KEY, describe
+from gallery.templates.describing import TEMPLATE_KEY, Matchers, describe
 from gallery.templates.head import face_on
 from gallery.templates.members import Member, Templates
 from gallery.templates.shot import MEAN_LANDMARKS, Shot, pack_shot
@@ -89,3 +89,26 @@ def test_face_on_brings_every_landmark_to_its_place():
         cv2.circle(crop, point, 3, 255, -1)
     spots = cv2.connectedComponentsWithStats(face_on(Shot(crop, turned)))[3][1:]
     assert np.linalg.norm(spots[:, None] - MEAN_LANDMARKS, axis=2).min(axis=0).max() < 2.5
+
+
+class Thumbnail:
+    """Stands in for the network."""
+
+    def embed(self, face):
+        vector = cv2.resize(face, (16, 16)).ravel() - np.float32(face.mean())
+        return vector / np.linalg.norm(vector)
+
+
+def test_a_new_network_learns_the_gallery_a_person_at_a_time_and_only_once(store):
+    people = [store.enrol(name, CONSENT, [pack_shot(drawn_shot(ord(name)))]) for name in "AB"]
+    Templates().sync(store)
+    templates = Templates(matchers := Matchers(network=Thumbnail()))
+    templates.sync(store, embed=False)
+    for _ in people:
+        assert (len(templates), templates.has_network) == (2, False)
+        templates.embed_next(store)
+    restarted = Templates(matchers)
+    restarted.sync(store, embed=False)
+    assert templates.has_network and restarted.has_network
+    ranked = restarted.most_like(matchers.embed(drawn_shot(ord("B"))).embedding, 1)
+    assert ranked == {people[1].id: pytest.approx(1, abs=0.02)}

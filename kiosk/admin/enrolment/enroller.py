@@ -10,8 +10,8 @@ from kiosk.admin.enrolment.new_shot import MAX_SHOTS, NewShot, as_member, number
 from kiosk.admin.enrolment.request import Enrolment, Refused
 from kiosk.admin.enrolment.sameness import resembles
 from kiosk.core.reasons import Reason
+from kiosk.faces.models import open_matchers
 from kiosk.faces.recognition.evidence import Evidence
-from kiosk.faces.recognition.match import judge
 from kiosk.faces.recognition.recogniser import Recogniser
 
 _LOOKS = 3
@@ -32,7 +32,7 @@ class Enroller:
         self._surcharge = _BY_EYES_SURCHARGE if by_eyes else 0.0
         self._store = store
         self._rehearsed: dict[str, str] = {}  # names by ID
-        self._templates = Templates()
+        self._templates = Templates(open_matchers(store.path.parent))
         self._templates.sync(store)
         self._recogniser = Recogniser(self._templates, _SHORTLIST_SHOTS)
 
@@ -84,6 +84,8 @@ class Enroller:
         kept: Sequence[NewShot] = (),
     ) -> None:
         """Raise `Refused` unless the samples may be `person`'s, beside the `kept` ones."""
+        for sample in (*kept, *samples):
+            self._recogniser.matchers.embed(sample.template)
         _check_addition(request, kept, samples)
         if not request.twin and (other := self._known_as(samples, person)):
             raise Refused(
@@ -93,10 +95,10 @@ class Enroller:
 
     def _known_as(self, samples: Sequence[NewShot], person: Person | None) -> str | None:
         """Whom else the door would take these samples for."""
-        evidence = Evidence(self._recogniser)
+        evidence = Evidence(self._recogniser, surcharge=self._surcharge, mirror_from=0)
         for sample in spread(samples, _LOOKS):
             evidence.add(sample.template)
-        match = judge(evidence.match(final=True).candidates, self._surcharge)
+        match = evidence.match(final=True)
         if match.reason is Reason.NEAR_TIE:
             matches = [candidate.person_id for candidate in match.candidates[:2]]
         else:

@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from gallery.store.records import PackedShot
-from gallery.templates.describing import Template, describe, unpack_anchors
+from gallery.templates.describing import Matchers, Template
 from gallery.templates.members import Member
 from gallery.templates.shot import unpack_shot
 from kiosk.faces.finding.face import Face
@@ -26,23 +26,28 @@ class NewShot:
     label: str  # what messages call it
     packed: PackedShot
     template: Template
-    template_bytes: bytes
     yaw_degrees: float
     sidelight: float  # how much brighter one half of the face is, in logarithms
+    matchers: Matchers  # that described it
 
     @classmethod
-    def of(cls, label: str, packed: PackedShot) -> Self:
+    def of(cls, label: str, packed: PackedShot, matchers: Matchers | None = None) -> Self:
         """Describes the shot as stored, so that a rebuilt template equals the first one."""
         shot = unpack_shot(packed)
         left, right = np.hsplit(_LOG_LEVELS[shot.crop[INNER_FACE][::4, ::4]], 2)
         sidelight = float(left.mean() - right.mean())
-        template, yaw = describe(shot), yaw_degrees(Face(shot.landmarks))
-        return cls(label, packed, template, template.to_bytes(), yaw, sidelight)
+        matchers = matchers or Matchers()
+        template, yaw = matchers.embed(shot), yaw_degrees(Face(shot.landmarks))
+        return cls(label, packed, template, yaw, sidelight, matchers)
+
+    @property
+    def template_bytes(self) -> bytes:
+        return self.template.to_bytes()
 
     @property
     def covered_share(self) -> float:
         """How much of the face the template leaves out."""
-        return 1 - float(unpack_anchors(self.template_bytes).any(axis=1).mean())
+        return float(self.template.covered.mean())
 
 
 def as_member(samples: Iterable[NewShot]) -> Member:

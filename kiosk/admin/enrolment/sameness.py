@@ -27,6 +27,9 @@ _OTHER_MEMBER_BELOW = 0.19
 _PLAINLY_OTHER_SHARE = 0.42
 _PLAINLY_OTHER_BOUNDS = (0.125, 0.165)
 
+# Puts the network's likeness, which pose and light hardly move, on that scale.
+_NETWORK_SCALE, _LEAST_LIKENESS = 0.5, 0.1
+
 # How fast one person's score falls, in logarithms, as their shots' pose and light part ways.
 _FALL_PER_DEGREE, _MOST_DEGREES = 0.016, 30.0
 _FALL_PER_SIDELIGHT, _MOST_SIDELIGHT = 0.6, 0.8
@@ -81,7 +84,7 @@ def resembles(known: Sequence[NewShot], samples: Sequence[NewShot]) -> bool:
 
 def door_would_match(known: Sequence[NewShot], samples: Sequence[NewShot]) -> bool:
     """Proof, not just no objection: with only `known` enrolled, the samples would get in."""
-    templates = Templates()
+    templates = Templates(known[0].matchers)
     templates.put_member("known", as_member(known))
     evidence = Evidence(Recogniser(templates))
     for sample in spread(samples, CHECKPOINTS[0]):
@@ -109,15 +112,26 @@ def _between(logs: Matrix, some: list[int], others: list[int]) -> float:
 def _log_likenesses(samples: Sequence[NewShot]) -> Matrix:
     """Of every pair, as if their pose and light were equal. The diagonal is not a number."""
     logs = np.full((len(samples), len(samples)), np.nan)
-    earlier = Templates()
-    for row in range(1, len(samples)):
-        earlier.put_member(str(row - 1), as_member([samples[row - 1]]))
-        look = Recogniser(earlier).compare(samples[row].template, list(map(str, range(row))))
-        for candidate in look.candidates:
+    recogniser = Recogniser(Templates())
+    for row, sample in enumerate(samples):
+        for column, other in enumerate(samples[:row]):
+            logs[row, column] = logs[column, row] = _by_network(sample, other)
+        unknown = [str(column) for column in range(row) if np.isnan(logs[row, column])]
+        for column in (int(each) for each in unknown if each not in recogniser.templates):
+            recogniser.templates.put_member(str(column), as_member([samples[column]]))
+        for candidate in recogniser.compare(sample.template, unknown).candidates:
             column = int(candidate.person_id)
-            log = math.log(max(candidate.score, 1e-3)) + _allowance(samples[row], samples[column])
+            log = math.log(max(candidate.score, 1e-3)) + _allowance(sample, samples[column])
             logs[row, column] = logs[column, row] = log
     return logs
+
+
+def _by_network(one: NewShot, other: NewShot) -> float:
+    """Not a number unless it can be trusted with both."""
+    a, b = one.template.embedding, other.template.embedding
+    if not (a and b and a.reliable and b.reliable):
+        return math.nan
+    return math.log(_NETWORK_SCALE * max(a.likeness(b), _LEAST_LIKENESS))
 
 
 def _allowance(one: NewShot, other: NewShot) -> float:

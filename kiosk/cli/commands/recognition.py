@@ -43,11 +43,12 @@ def identify_command(
     """
     from gallery.templates.members import Templates
     from kiosk.faces.finding.finder import open_finder
+    from kiosk.faces.models import open_matchers
     from kiosk.faces.recognition.evidence import Match
     from kiosk.faces.recognition.recogniser import Recogniser
     from kiosk.faces.visit.identify import identify
 
-    finder, templates = open_finder(site), Templates()
+    finder, templates = open_finder(site), Templates(open_matchers(site.state_dir))
     with Store(site.gallery_path) as store:
         templates.sync(store)
         names = store.names()
@@ -66,12 +67,19 @@ def identify_command(
 
 def _match_json(path: str, match: "Match", names: Mapping[str, str]) -> str:
     candidates = [
-        {"person": names.get(each.person_id), "esm": round(each.esm, 4), "ds": round(each.ds, 4)}
+        {"person": names.get(each.person_id)}
+        | {name: score and round(score, 4) for name, score in each.scores.items()}
         for each in match.candidates
     ]
     person = names.get(match.person_id or "")
     return json_line(
-        {"path": path, "person": person, "reason": match.reason, "candidates": candidates}
+        {
+            "path": path,
+            "person": person,
+            "reason": match.reason,
+            "way": match.way,
+            "candidates": candidates,
+        }
     )
 
 
@@ -80,8 +88,9 @@ def _match_text(path: str, match: "Match", names: Mapping[str, str]) -> str:
     if match.candidates:
         best = match.candidates[0]
         name, scores = names.get(best.person_id), f"ESM {best.esm:.2f}, DS+ {best.ds:.2f}"
-        admitted = match.person_id is not None
-        outcome = f"{name} ({scores})" if admitted else f"{outcome} (nearest: {name}, {scores})"
+        scores += "" if best.network is None else f", network {best.network:.2f}"
+        refusal = f"{outcome} (nearest: {name}, {scores})"
+        outcome = f"{name} ({scores}), {match.way.words}" if match.way else refusal
     return printable(f"{path}: {outcome}")
 
 
@@ -159,7 +168,8 @@ def evaluate_command(
     """Measure the door on your own photos, a folder for each person.
 
     Six photos of each person are enrolled and a visit is three others, so nine or more each is
-    best. Everyone also visits as a stranger. A face not found counts as a miss. The gallery and
+    best. The rows "one photo" enrol the first alone, and a visit is one picture. Everyone also
+    visits as a stranger. A face not found counts as a miss. The gallery and
     the log are not touched.
     """
     if plots.suffix.lower() not in _PLOT_FORMATS or not plots.parent.is_dir():
@@ -167,10 +177,12 @@ def evaluate_command(
             f"--plots needs a {', '.join(_PLOT_FORMATS)} file in a folder that exists."
         )
     from kiosk.faces.finding.finder import open_finder
+    from kiosk.faces.models import open_matchers
     from kiosk.reports.evaluation.pictures import read_albums
     from kiosk.reports.evaluation.report import evaluate
 
-    evaluation = evaluate(read_albums(folder, open_finder(site), eyes, site.warn), rounds)
+    finder, matchers = open_finder(site), open_matchers(site.state_dir)
+    evaluation = evaluate(read_albums(folder, finder, matchers, eyes, site.warn), rounds)
     rates = evaluation.rates().items()
     if as_json:
         lines = [_rate_json(name, rate) for name, rate in rates]
@@ -240,22 +252,37 @@ def bench_command(site: Site, people: int, as_json: bool) -> None:
 
 @click.command()
 @click.option(
-    "--url", help="Another address of the same file; its SHA-256 is checked all the same."
+    "--from",
+    "folder",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Take the files from this folder, not from their publishers.",
 )
+@click.option("--url", help="A mirror's folder, ending in /, or an address of the detector alone.")
 @pass_site
-def fetch_model_command(site: Site, url: str | None) -> None:
-    """Download the YuNet face detector (230 kB).
+def fetch_model_command(site: Site, folder: Path | None, url: str | None) -> None:
+    """Get the YuNet detector and the second opinion (2.8 MB in all).
 
-    It finds turned and covered faces that the built-in cascade misses. Nobody needs to enrol again.
+    The first finds turned and covered faces; the second recognises members on another day. Each
+    file is checked against its hash. Nobody needs to enrol again.
     """
-    from kiosk.faces import models as download
-    from kiosk.faces.models import model_path
+    from kiosk.faces import models
 
-    path = model_path(site.state_dir)
-    if download.is_intact(path):
-        click.echo(printable(f"YuNet is already in {path}."))
-    else:
-        download.fetch(url or download.MODEL_URL, path)
-        click.echo(printable(f"Saved YuNet to {path}. A running kiosk uses it once restarted."))
+    if folder and url:
+        raise click.UsageError("Give --from or --url, not both.")
+    failures = []
+    for model in [models.DETECTOR] if url and not url.endswith("/") else models.MODELS:
+        if model.read(site.state_dir):
+            say(f"{site.state_dir} already has {model.title}.")
+            continue
+        try:
+            models.fetch(model, site.state_dir, folder or url)
+        except KioskError as error:
+            failures.append(str(error))
+            continue
+        when = "once restarted" if model is models.DETECTOR else "by itself"
+        say(f"Saved {model.title} in {site.state_dir}. A running kiosk takes it up {when}.")
     if site.settings.detector_model:
-        click.echo("The `detector_model` setting names the file in use; remove it to use this one.")
+        say("The `detector_model` setting names the detector in use; remove it to use this one.")
+    if failures:
+        raise KioskError("\n".join(failures))

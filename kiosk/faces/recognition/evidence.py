@@ -7,9 +7,18 @@ from typing import Literal, overload
 import numpy as np
 
 from gallery.templates.describing import Template
+from gallery.templates.embedding import Embedding
 from gallery.templates.shot import Shot
 from kiosk.core.reasons import Reason
-from kiosk.faces.recognition.match import THRESHOLDS, Candidate, Match, NearMisses, judge
+from kiosk.faces.recognition.match import (
+    THRESHOLDS,
+    Candidate,
+    Match,
+    NearMisses,
+    judge,
+    judge_opinion,
+)
+from kiosk.faces.recognition.opinion import Opinion
 from kiosk.faces.recognition.recogniser import Look, Recogniser, variety_gain
 
 __all__ = ["Evidence", "Match", "NearMisses", "still_matches"]
@@ -23,13 +32,39 @@ _MOST_OVER_MEDIAN = 1.5
 _SHARE_OF_BEST = 0.35
 # Someone whose every look is under this share of the threshold cannot reach it.
 _IN_THE_RUNNING = 0.65
+# A first look this far over the threshold needs no second.
+_BEYOND_DOUBT = 0.1
+# A face that looks ahead is seldom less like its mirror image than this.
+_MIRROR_FROM = 0.24
+_MIRROR_SURCHARGE = 0.04
+# To the network, pictures less alike than this may be of two people.
+SAME_FACE = 0.4
+# A look that scores this many times the middle one does not speak for the visit.
+_STANDS_OUT = 1.4
 
 
 class Evidence:
-    def __init__(self, recogniser: Recogniser, near_misses: NearMisses | None = None) -> None:
+    """`surcharge` raises every bar. With `early`, a look beyond doubt decides at once.
+
+    A refusal that scores `mirror_from` is tried again as its mirror image.
+    """
+
+    def __init__(
+        self,
+        recogniser: Recogniser,
+        near_misses: NearMisses | None = None,
+        *,
+        surcharge: float = 0.0,
+        early: bool = False,
+        mirror_from: float = _MIRROR_FROM,
+    ) -> None:
+        self._early, self._mirror_from = early, mirror_from
+        self._surcharge = surcharge
+        self._asked: dict[int, Embedding] = {}  # the looks that the network has seen
+        self._mirrored: Evidence | None = None
         self._recogniser = recogniser
         self._near_misses = near_misses or NearMisses()
-        self._probes: list[Template] = []
+        self.probes: list[Template] = []
         # Only people who were scored on every look, so that nobody is judged on a lucky one.
         self._scores: dict[str, list[Candidate]] = {}
         self._ranked: list[Candidate] = []
@@ -38,29 +73,33 @@ class Evidence:
         """Looks after the last checkpoint count for nothing."""
         probe = self._recogniser.matchers.describe(face)
         look = self._recogniser.look(probe, [each.person_id for each in self._ranked[:_CONTENDERS]])
-        if len(self._probes) < CHECKPOINTS[-1]:
+        if len(self.probes) < CHECKPOINTS[-1]:
             earlier = self._earlier_scores(look)
             self._scores = {
                 each.person_id: [*earlier[each.person_id], each]
                 for each in look.candidates
                 if each.person_id in earlier
             }
-            self._probes.append(probe)
+            self.probes.append(probe)
             self._ranked = self._rank()
         return look
 
     def _earlier_scores(self, look: Look) -> dict[str, list[Candidate]]:
         """Goes back over the earlier looks for anyone who has only now come into the running."""
         least = _IN_THE_RUNNING * THRESHOLDS.admit if self._ranked else 0
-        late = [each.person_id for each in look.candidates if each.score >= least]
-        scores: dict[str, list[Candidate]] = {each: [] for each in late if each not in self._scores}
-        for probe in self._probes:
+        return self._with([each.person_id for each in look.candidates if each.score >= least])
+
+    def _with(self, people: list[str]) -> dict[str, list[Candidate]]:
+        scores: dict[str, list[Candidate]] = {
+            each: [] for each in people if each not in self._scores
+        }
+        for probe in self.probes:
             for candidate in self._recogniser.compare(probe, list(scores)).candidates:
                 scores[candidate.person_id].append(candidate)
         return self._scores | scores
 
     def _rank(self) -> list[Candidate]:
-        anchors = np.array([probe.anchors for probe in self._probes])
+        anchors = np.array([probe.anchors for probe in self.probes])
         gain = variety_gain(self._recogniser.matchers.blocks.sameness(anchors))
         totals = [
             replace(
@@ -79,19 +118,83 @@ class Evidence:
 
     def match(self, final: bool = False) -> Match | None:
         """None while more looks are wanted; `final` says that there will be none."""
-        looks = len(self._probes)
+        looks = len(self.probes)
         if not final and looks not in CHECKPOINTS:
-            return None
+            match = self._by_esm_and_ds(_BEYOND_DOUBT)
+            return match if self._early and match.person_id else None
         if not looks:
             return Match(None, Reason.NO_FACE, ())
-        ranked = tuple(e for e in self._ranked if e.person_id in self._recogniser.templates)
-        surcharge = _RETRY_SURCHARGE * sum(looks > checkpoint for checkpoint in CHECKPOINTS)
-        if ranked:
-            surcharge += self._near_misses.surcharge(ranked[0].person_id)
-        match = judge(ranked, surcharge)
-        if match.person_id and not _one_person(self._scores[match.person_id]):
-            match = Match(None, Reason.NOT_CONFIRMED, ranked)
+        match = self._by_esm_and_ds()
+        if match.candidates and not match.person_id and self._recogniser.templates.has_network:
+            match = self._second_opinion(match)
+        if match.candidates and not match.person_id:
+            match = self._in_a_mirror(match)
         return match if final or match.person_id or looks == CHECKPOINTS[-1] else None
+
+    def _present(self) -> tuple[Candidate, ...]:
+        """The ranking, without anyone who has been erased meanwhile."""
+        return tuple(each for each in self._ranked if each.person_id in self._recogniser.templates)
+
+    def _surcharge_for(self, person_id: str) -> float:
+        retries = sum(len(self.probes) > checkpoint for checkpoint in CHECKPOINTS)
+        return self._surcharge + _RETRY_SURCHARGE * retries + self._near_misses.surcharge(person_id)
+
+    def _by_esm_and_ds(self, margin: float = 0.0) -> Match:
+        ranked = self._present()
+        match = judge(ranked, margin + self._surcharge_for(ranked[0].person_id) if ranked else 0)
+        if match.person_id and not _one_person(self._scores[match.person_id]):
+            return Match(None, Reason.NOT_CONFIRMED, ranked)
+        return match
+
+    def _second_opinion(self, refusal: Match) -> Match:
+        """The network sees the latest look, and a typical one too if that leaves a doubt."""
+        latest = len(self.probes) - 1
+        opinion, match = self._ask(latest, refusal)
+        scores = [each.score for each in self._scores[opinion.person_id]]
+        stands_out = scores[-1] > _STANDS_OUT * median_low(scores)
+        in_doubt = stands_out if match.person_id else opinion.likeness >= SAME_FACE
+        if in_doubt and latest:
+            _, match = self._ask(scores.index(median_low(scores[:-1])), refusal)
+        return match
+
+    def _ask(self, look: int, refusal: Match) -> tuple[Opinion, Match]:
+        """Judges on every look that the network has seen, so that none is a fresh try."""
+        templates = self._recogniser.templates
+        embedding = self._recogniser.matchers.embed(self.probes[look]).embedding
+        assert embedding is not None
+        self._asked[look] = embedding
+        seen = Embedding.mean(list(self._asked.values()))
+        opinion = Opinion.of(templates, seen)
+        if opinion.person_id not in self._scores:
+            self._scores = self._with([opinion.person_id])
+            self._ranked = self._rank()
+        ranked = tuple(
+            replace(each, network=templates[each.person_id].likeness(seen))
+            for each in self._present()
+        )
+        match = judge_opinion(opinion, ranked, self._surcharge_for(opinion.person_id))
+        named = templates[opinion.person_id]
+        if match and match.person_id:
+            # A poor look is left out of the mean, but the latest must be the member's all the same.
+            latest = len(self.probes) - 1
+            judged = [e for at, e in self._asked.items() if e.reliable or at == latest]
+            if min(named.likeness(each) or 0 for each in judged) < SAME_FACE:
+                match = Match(None, Reason.NOT_CONFIRMED, match.candidates)
+        return opinion, match or replace(refusal, candidates=ranked)
+
+    def _in_a_mirror(self, refusal: Match) -> Match:
+        """Phones mirror selfies, and some cameras their picture."""
+        if max(each.score for each in refusal.candidates) < self._mirror_from:
+            return refusal
+        if self._mirrored is None:
+            surcharge = self._surcharge + _MIRROR_SURCHARGE
+            self._mirrored = Evidence(self._recogniser, self._near_misses, surcharge=surcharge)
+        for probe in self.probes[len(self._mirrored.probes) :]:
+            self._mirrored.add(probe.shot.mirrored())
+        match = self._mirrored._by_esm_and_ds()
+        if match.person_id is None or refusal.reason is Reason.NEAR_TIE:
+            return refusal
+        return replace(match, mirrored=True)
 
 
 def _capped_mean(values: list[float]) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
 
@@ -12,10 +13,17 @@ from numpy.typing import NDArray
 
 from kiosk.core.backoff import ALL, Counts, Policy
 from kiosk.core.reasons import Reason
+from kiosk.faces.recognition.opinion import Opinion
 from matcher_cy.esm import Displacement
 
 # A refusal with this share of the threshold is logged as close.
 _NEAR_MISS = 0.85
+# The network needs more likeness, by this share of what the score lacks of full support.
+_FULL_SUPPORT, _SUPPORT_WEIGHT = 0.25, 0.4
+NETWORK_TIE = 0.08
+_NETWORK_NEAR_MISS = 0.05
+# Strangers' likenesses thin out faster than their scores, so retries cost less of it.
+_NETWORK_SURCHARGE = 0.6
 # The best of n tries grows about as log n, so the bar does too. The cap keeps a member who was
 # impersonated all night able to get in.
 _STEP = 0.02
@@ -31,6 +39,9 @@ class Thresholds(msgspec.Struct, frozen=True):
     confirm: float  # the least ESM similarity that does, whatever the score
     tie: float  # the least lead over the next person
     resemble: float  # the score of a poor picture of the same person
+    named: float  # the least likeness, after its handicap, at which the network names a member
+    esm_support: float  # the least ESM similarity that supports it
+    ds_support: float  # and the least share of DS+'s votes
 
 
 THRESHOLDS = msgspec.json.decode(
@@ -40,7 +51,7 @@ THRESHOLDS = msgspec.json.decode(
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """The last three fields are of the person's shot that won most votes."""
+    """`shot`, `votes` and `displacement` are of the person's shot that won most votes."""
 
     person_id: str
     esm: float
@@ -48,15 +59,27 @@ class Candidate:
     shot: int  # among the person's, oldest first
     votes: NDArray[np.float32]  # at SITES_PX
     displacement: Displacement
+    network: float | None = None  # if it was asked
 
     @property
-    def scores(self) -> dict[str, float]:
+    def scores(self) -> dict[str, float | None]:
         """By matcher."""
-        return {"esm": self.esm, "ds": self.ds}
+        return {"esm": self.esm, "ds": self.ds, "network": self.network}
 
     @property
     def score(self) -> float:
         return self.ds + THRESHOLDS.esm_weight * self.esm
+
+
+class Way(StrEnum):
+    """How a face was recognised."""
+
+    CLEAR = "clear"  # by ESM and DS+ alone
+    SECOND_OPINION = "second_opinion"  # named by the network, and supported by both
+
+    @property
+    def words(self) -> str:
+        return "by ESM and DS+" if self is Way.CLEAR else "with the second opinion"
 
 
 @dataclass(frozen=True)
@@ -64,6 +87,8 @@ class Match:
     person_id: str | None
     reason: Reason
     candidates: tuple[Candidate, ...]  # best first
+    way: Way | None = None
+    mirrored: bool = False  # the scores are of the mirror image
 
 
 def judge(ranked: tuple[Candidate, ...], surcharge: float = 0.0) -> Match:
@@ -76,7 +101,29 @@ def judge(ranked: tuple[Candidate, ...], surcharge: float = 0.0) -> Match:
         return Match(None, Reason.NOT_CONFIRMED, ranked)
     if len(ranked) > 1 and best.score - ranked[1].score < THRESHOLDS.tie:
         return Match(None, Reason.NEAR_TIE, ranked)
-    return Match(best.person_id, Reason.MATCHED, ranked)
+    return Match(best.person_id, Reason.MATCHED, ranked, Way.CLEAR)
+
+
+def likeness_needed(opinion: Opinion, named: Candidate, surcharge: float = 0.0) -> float:
+    lacking = _SUPPORT_WEIGHT * max(_FULL_SUPPORT - named.score, 0)
+    return THRESHOLDS.named + opinion.handicap + lacking + _NETWORK_SURCHARGE * surcharge
+
+
+def judge_opinion(
+    opinion: Opinion, ranked: tuple[Candidate, ...], surcharge: float = 0.0
+) -> Match | None:
+    """None if the network has nothing to add. `ranked` must hold the person whom it names."""
+    (named,) = (each for each in ranked if each.person_id == opinion.person_id)
+    others = tuple(each for each in ranked if each is not named)
+    near = likeness_needed(opinion, named) - _NETWORK_NEAR_MISS
+    if not opinion.reliable or opinion.likeness < near:
+        return None
+    if opinion.lead < NETWORK_TIE or any(each.score >= THRESHOLDS.admit for each in others):
+        return Match(None, Reason.NEAR_TIE, (named, *others))
+    supported = named.esm >= THRESHOLDS.esm_support and named.ds >= THRESHOLDS.ds_support
+    if not supported or opinion.likeness < likeness_needed(opinion, named, surcharge):
+        return Match(None, Reason.NOT_CONFIRMED, (named, *others))
+    return Match(named.person_id, Reason.MATCHED, (named, *others), Way.SECOND_OPINION)
 
 
 class NearMisses:

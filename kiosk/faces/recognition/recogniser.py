@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
-from gallery.templates.describing import SITE_ORIGIN, SITE_STEP_PX, SITES_PX, Template
-from gallery.templates.members import Templates
+from gallery.templates.describing import SITE_ORIGIN, SITE_STEP_PX, SITES_PX, Matchers, Template
+from gallery.templates.members import Member, Templates
 from gallery.templates.shot import Shot
 from kiosk.faces.recognition.match import Candidate
 from matcher_cy.esm import Displacement, Ensemble
@@ -40,12 +41,26 @@ def variety_gain(sameness: float) -> float:
     return float(max(sameness, _LEAST_SAMENESS) ** -0.5)
 
 
+def _pooled(member: Member, shares: list[float]) -> float:
+    """Enrolled and learnt shots are pooled apart, so that neither dilutes the other."""
+    groups = shares[: member.enrolled], shares[member.enrolled :]
+    return max(
+        variety_gain(sameness) * sum(group) / len(group)
+        for group, sameness in zip(groups, member.sameness, strict=False)
+        if group
+    )
+
+
 class Recogniser:
     """Scores with the matchers that its templates were given."""
 
     def __init__(self, templates: Templates, shortlist_shots: int = SHORTLIST_SHOTS) -> None:
-        self.templates, self.matchers = templates, templates.matchers
+        self.templates = templates
         self._shortlist_shots = shortlist_shots
+
+    @property
+    def matchers(self) -> Matchers:
+        return self.templates.matchers
 
     def look(self, face: Shot | Template, include: Collection[str] = ()) -> Look:
         """The few likeliest people, and those in `include`."""
@@ -54,9 +69,9 @@ class Recogniser:
         people = list(dict.fromkeys(kept + self.shortlist(probe)))
         return self._score(probe, people, len(kept), max(PROPOSALS - len(kept), 1))
 
-    def compare(self, face: Shot | Template, people: Sequence[str]) -> Look:
-        """Exactly these people."""
-        return self._score(self.matchers.describe(face), people, len(people), 0)
+    def compare(self, face: Shot | Template, people: Sequence[str], *, learnt: bool = True) -> Look:
+        """Exactly these people; without `learnt`, by their enrolled shots alone."""
+        return self._score(self.matchers.describe(face), people, len(people), 0, learnt)
 
     def shortlist(self, probe: Template) -> list[str]:
         people, room = [], self._shortlist_shots
@@ -67,21 +82,28 @@ class Recogniser:
                 break
         return people
 
-    def _score(self, probe: Template, people: Sequence[str], always: int, proposals: int) -> Look:
+    def _score(
+        self,
+        probe: Template,
+        people: Sequence[str],
+        always: int,
+        proposals: int,
+        learnt: bool = True,
+    ) -> Look:
         """ESM runs on the first `always` people and on DS+'s best `proposals` of the rest."""
         if not people:
             return Look(())
         members = [self.templates[person_id] for person_id in people]
-        ballot = self.matchers.blocks.vote(
-            probe.windows, np.concatenate([each.anchors for each in members])
-        )
-        bounds = np.cumsum([0] + [len(each.anchors) for each in members])
-        gains = [variety_gain(each.sameness) / len(each.anchors) for each in members]
-        ds = np.add.reduceat(ballot.shares, bounds[:-1]) * gains
+        anchors = [each.anchors if learnt else each.anchors[: each.enrolled] for each in members]
+        ballot = self.matchers.blocks.vote(probe.windows, np.concatenate(anchors))
+        bounds = list(pairwise(accumulate(map(len, anchors), initial=0)))
+        shares = ballot.shares.tolist()
+        ds = [_pooled(each, shares[a:b]) for each, (a, b) in zip(members, bounds, strict=True)]
+        proposed = sorted(range(always, len(people)), key=lambda at: -ds[at])[:proposals]
         strings = Ensemble(probe.stringface, self.matchers.strings.esm)
         candidates = [
-            self._confirm(strings, people[at], float(ds[at]), ballot, *bounds[at : at + 2])
-            for at in (*range(always), *(always + np.argsort(-ds[always:])[:proposals]).tolist())
+            self._confirm(strings, people[at], ds[at], ballot, *bounds[at])
+            for at in (*range(always), *proposed)
         ]
         return Look(tuple(sorted(candidates, key=lambda each: -each.score)))
 

@@ -12,6 +12,7 @@ from kiosk.faces.finding.face import Face
 from kiosk.faces.finding.geometry import Image
 from kiosk.faces.finding.quality import flaw
 from kiosk.faces.recognition.evidence import Evidence, Match, NearMisses
+from kiosk.faces.recognition.learning import Lesson
 from kiosk.faces.recognition.recogniser import Recogniser
 
 
@@ -28,8 +29,10 @@ class CheckedShot(NamedTuple):
 
 
 class Examination:
-    def __init__(self, recogniser: Recogniser, near_misses: NearMisses | None = None) -> None:
-        self._evidence = Evidence(recogniser, near_misses)
+    def __init__(
+        self, recogniser: Recogniser, near_misses: NearMisses | None = None, *, early: bool = True
+    ) -> None:
+        self._evidence = Evidence(recogniser, near_misses, early=early)
         self._recogniser = recogniser
         self._flaws: Counter[Reason] = Counter()
         self._flawed_face: Shot | Template | None = None
@@ -49,6 +52,10 @@ class Examination:
         """None while more pictures could change it."""
         return self._evidence.match() if self.has_evidence else None
 
+    def look_to_learn(self) -> Lesson | None:
+        """The latest look, which the network has seen if it was asked."""
+        return Lesson(self._evidence.probes[-1]) if self.has_evidence else None
+
     def final_match(self) -> Match:
         """With only poor pictures, a refusal for their commonest flaw that still ranks people."""
         if self.has_evidence:
@@ -61,8 +68,8 @@ class Examination:
 
 
 def judge_shots(recogniser: Recogniser, shots: Iterable[CheckedShot]) -> Match:
-    """The door's verdict on separate pictures of one visitor."""
-    examination = Examination(recogniser)
+    """The door's verdict on separate pictures. They may not be of one person, so none is enough."""
+    examination = Examination(recogniser, early=False)
     for checked in shots:
         if examination.add(checked) and (match := examination.match()):
             return match

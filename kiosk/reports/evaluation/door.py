@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gallery.templates.members import Member, Templates
 from kiosk.core.reasons import Reason
+from kiosk.faces.recognition.match import Way
 from kiosk.faces.recognition.recogniser import Recogniser
 from kiosk.faces.visit.examination import CheckedShot, judge_shots
 from kiosk.reports.evaluation.pictures import Album
@@ -20,6 +21,7 @@ class Outcome:
     ds: float = 0.0
     esm: float = 0.0
     score: float = 0.0  # of the nearest person
+    way: Way | None = None
 
 
 def enrol(templates: Templates, people: Mapping[int, Sequence[bytes]]) -> Templates:
@@ -37,13 +39,16 @@ def run_round(
 ) -> Iterator[Outcome]:
     """Shots may come from other versions of the albums, and join a recogniser's own people."""
     packed = list(map(_enrolled, enrolled_from or albums, planned.shots))
-    everyone, absent = recogniser or Recogniser(Templates()), 0
+    matchers = next((picture.matchers for album in albums for picture in album if picture), None)
+    everyone, absent = recogniser or Recogniser(Templates(matchers)), 0
     enrol(everyone.templates, dict(enumerate(packed)))
     for trial in planned.trials:
         door = everyone
         enrol(everyone.templates, {absent: packed[absent]})
         if isinstance(trial.enrolled, tuple):
-            door = Recogniser(enrol(Templates(), {each: packed[each] for each in trial.enrolled}))
+            door = Recogniser(
+                enrol(Templates(matchers), {each: packed[each] for each in trial.enrolled})
+            )
         elif trial.enrolled == "all others":
             everyone.templates.drop(str(absent := trial.visitor))
         yield judge_trial(door, albums[trial.visitor], trial)
@@ -57,7 +62,14 @@ def judge_trial(recogniser: Recogniser, album: Album, trial: Trial) -> Outcome:
         return Outcome(trial, admitted_as, match.reason, None)
     best = match.candidates[0]
     return Outcome(
-        trial, admitted_as, match.reason, int(best.person_id), best.ds, best.esm, best.score
+        trial,
+        admitted_as,
+        match.reason,
+        int(best.person_id),
+        best.ds,
+        best.esm,
+        best.score,
+        match.way,
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from gallery.templates.describing import Template, describe
+from gallery.templates.describing import Matchers, Template
 from gallery.templates.shot import Shot, pack_shot
 from kiosk.admin.enrolment.folders import person_folders, photos_within
 from kiosk.admin.enrolment.new_shot import NewShot
@@ -28,30 +28,35 @@ MAX_PICTURES = 10_000
 class Picture:
     shot: Shot
     flaw: Reason | None
+    matchers: Matchers
 
     @cached_property
     def probe(self) -> Template:
-        return describe(self.shot)
+        return self.matchers.describe(self.shot)
 
     @cached_property
     def enrolled(self) -> bytes:
         """The template that enrolment would cache."""
-        return NewShot.of("", pack_shot(self.shot)).template_bytes
+        return NewShot.of("", pack_shot(self.shot), self.matchers).template_bytes
 
 
 # One person's pictures, with None where no face was found.
 Album = Sequence[Picture | None]
 
 
-def picture_of(image: Image, face: Face | None) -> Picture | None:
+def picture_of(image: Image, face: Face | None, matchers: Matchers) -> Picture | None:
     if face is None:
         return None
     shot = cut_shot(image, face)
-    return Picture(shot, flaw(image, face, shot))
+    return Picture(shot, flaw(image, face, shot), matchers)
 
 
 def read_albums(
-    folder: Path, finder: FaceFinder, eyes: Eyes | None, warn: Callable[[str], None]
+    folder: Path,
+    finder: FaceFinder,
+    matchers: Matchers,
+    eyes: Eyes | None,
+    warn: Callable[[str], None],
 ) -> list[Album]:
     """An album for each subfolder that holds photos."""
     people = [photos for each in person_folders(folder) if (photos := photos_within(each))]
@@ -68,7 +73,7 @@ def read_albums(
         def read(path: Path) -> Picture | None:
             bar.update()
             try:
-                return picture_of(*with_subject(path, finder, eyes))
+                return picture_of(*with_subject(path, finder, eyes), matchers)
             except PhotoError as error:
                 warn(f"counted as a miss: {error}")
                 return None

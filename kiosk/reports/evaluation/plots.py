@@ -11,6 +11,7 @@ from kiosk.faces.recognition.match import THRESHOLDS
 from kiosk.reports.evaluation.report import Evaluation, under
 
 _RANKS_SHOWN = 10
+_MATCHERS = ("ESM", "DS+", "both", "network")
 
 
 def save_plots(evaluation: Evaluation, path: Path) -> None:
@@ -40,14 +41,21 @@ def _draw_det(axes: Axes, evaluation: Evaluation) -> None:
     axes.set_yscale("symlog", linthresh=1)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter(FormatStrFormatter("%g"))
-    axes.set(title="DET: the trade between the two errors", xlim=(0, 100), ylim=(0, 100))
+    axes.set(
+        title="DET of ESM and DS+: the trade between the two errors", xlim=(0, 100), ylim=(0, 100)
+    )
     axes.set(xlabel="strangers admitted, all others enrolled (%)", ylabel="members refused (%)")
 
 
 def _draw_cmc(axes: Axes, evaluation: Evaluation) -> None:
     places = np.arange(1, min(_RANKS_SHOWN, len(evaluation.albums)) + 1)
-    for index, (name, ranks) in enumerate(evaluation.ranks.items()):
+    for name, ranks in evaluation.ranks.items():
         within = 100 * (ranks[:, None] <= places).mean(axis=0)
-        axes.plot(places, within, f"C{index % 3}{'--' if 'paper' in name else '-'}", label=name)
+        axes.plot(
+            places,
+            within,
+            f"C{_MATCHERS.index(name.split(',')[0])}{'--' if 'paper' in name else '-'}",
+            label=name,
+        )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(title="CMC: one photo enrolled", xlabel="rank", ylabel="right person within it (%)")

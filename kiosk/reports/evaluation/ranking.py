@@ -30,8 +30,13 @@ def tuned_scores(probes: Sequence[Picture], enrolled: Sequence[Picture]) -> dict
     scores = np.zeros((3, len(probes), len(ids)))
     for row, picture in enumerate(probes):
         for each in recogniser.compare(picture.probe, ids).candidates:
-            scores[:, row, int(each.person_id)] = *each.scores.values(), each.score
-    return {"ESM": scores[0], "DS+": scores[1], "both": scores[2]}
+            scores[:, row, int(each.person_id)] = each.esm, each.ds, each.score
+    named = {"ESM": scores[0], "DS+": scores[1], "both": scores[2]}
+    if enrolled[0].matchers.network:
+        seen = [each.matchers.embed(each.probe).embedding for each in probes]
+        members = [recogniser.templates[each] for each in ids]
+        named["network"] = np.array([[m.likeness(s) for m in members] for s in seen if s])
+    return named
 
 
 def paper_scores(probes: Sequence[Picture], enrolled: Sequence[Picture]) -> dict[str, Scores]:
@@ -68,5 +73,7 @@ def ranks(albums: Sequence[Album], matchers: Matchers) -> dict[str, NDArray[np.f
     if scored:
         right = np.array([enrolled.index(own) for own, _ in scored.values()])
         for name, scores in matchers([each for _, each in scored.values()], enrolled).items():
-            found[name][list(scored)] = rank_of(scores, right)
+            found.setdefault(name, np.full(len(probes), np.inf))[list(scored)] = rank_of(
+                scores, right
+            )
     return found

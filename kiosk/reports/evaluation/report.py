@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from kiosk.faces.recognition.match import Way
 from kiosk.reports.evaluation.door import Outcome, run_round
 from kiosk.reports.evaluation.pictures import Album
 from kiosk.reports.evaluation.ranking import groups_of, paper_scores, ranks, tuned_scores
-from kiosk.reports.evaluation.trials import SMALL_GALLERIES, plan_rounds
+from kiosk.reports.evaluation.trials import SMALL_GALLERIES, Round, plan_rounds, plan_singles
 
 _Z_95 = 1.96
 
@@ -46,11 +47,13 @@ class Evaluation:
     albums: Sequence[Album]
     ranks: dict[str, NDArray[np.float64]]  # by matcher and settings
     outcomes: list[Outcome]
+    singles: list[Outcome]  # one photo enrolled, one picture a visit
 
     def rates(self) -> dict[str, Rate]:
         found = Rate.of(picture for album in self.albums for picture in album)
         first = {f"rank-1, {name}": Rate.of(each == 1) for name, each in self.ranks.items()}
-        return {"faces found": found} | first | door_rates(self.outcomes)
+        singles = {f"one photo: {name}": rate for name, rate in door_rates(self.singles).items()}
+        return {"faces found": found} | first | door_rates(self.outcomes) | singles
 
 
 def door_rates(outcomes: Sequence[Outcome]) -> dict[str, Rate]:
@@ -61,6 +64,10 @@ def door_rates(outcomes: Sequence[Outcome]) -> dict[str, Rate]:
             each.admitted_as not in (None, each.trial.visitor) for each in members
         ),
     }
+    for way in Way if any(each.way is Way.SECOND_OPINION for each in members) else ():
+        rates[f"members admitted {way.words}"] = Rate.of(
+            each.way is way and each.admitted_as == each.trial.visitor for each in members
+        )
     refusals = Counter(each.reason for each in members if each.admitted_as is None)
     for reason, count in refusals.most_common():
         rates[f"members refused: {reason.words}"] = Rate(count, len(members))
@@ -83,10 +90,14 @@ def evaluate(albums: Sequence[Album], rounds: int) -> Evaluation:
     ranked: dict[str, NDArray[np.float64]] = {}
     for group, settings, matchers in tqdm(jobs, desc="Ranking", leave=False, disable=None):
         for matcher, found in ranks(group, matchers).items():
-            name = f"{matcher}, {settings}"
+            name = matcher if matcher == "network" else f"{matcher}, {settings}"
             ranked[name] = np.append(ranked.get(name, []), found)
-    planned = plan_rounds([len(album) for album in albums], rounds)
+    counts = [len(album) for album in albums]
+    visits = _visit(albums, plan_rounds(counts, rounds))
+    return Evaluation(albums, ranked, visits, _visit(albums, [plan_singles(counts)]))
+
+
+def _visit(albums: Sequence[Album], planned: Sequence[Round]) -> list[Outcome]:
     outcomes = (outcome for each in planned for outcome in run_round(albums, each))
     total = sum(len(each.trials) for each in planned)
-    bar = tqdm(outcomes, "Visiting", total, leave=False, unit="visit", disable=None)
-    return Evaluation(albums, ranked, list(bar))
+    return list(tqdm(outcomes, "Visiting", total, leave=False, unit="visit", disable=None))

@@ -54,6 +54,15 @@ def plan_rounds(picture_counts: Sequence[int], rounds: int) -> list[Round]:
     return planned
 
 
+def plan_singles(picture_counts: Sequence[int], first: int = 0) -> Round:
+    """One photo enrolled, and one picture as the visit: what someone who holds still gives."""
+    trials = []
+    for person, count in enumerate(picture_counts):
+        trials += [Trial(person, (at,), "everyone") for at in range(count) if at != first]
+        trials += [Trial(person, (at,), "all others") for at in range(count)]
+    return Round([(first,)] * len(picture_counts), trials)
+
+
 def _as_stranger(
     person: int, order: tuple[int, ...], people: int, rng: np.random.Generator
 ) -> Iterator[Trial]:

@@ -1,19 +1,20 @@
 """The door's verdict on one photo, with everything that led to it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gallery.store import Store
-from gallery.templates.describing import describe
 from gallery.templates.members import Templates
 from gallery.templates.shot import load_shot
 from kiosk.core.errors import KioskError
 from kiosk.faces.finding.align import cut_shot
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.finding.quality import flaw
+from kiosk.faces.models import open_matchers
 from kiosk.faces.photos import Eyes
-from kiosk.faces.recognition.match import THRESHOLDS, Match
+from kiosk.faces.recognition.match import NETWORK_TIE, THRESHOLDS, Match, likeness_needed
+from kiosk.faces.recognition.opinion import Opinion
 from kiosk.faces.recognition.recogniser import Candidate, Recogniser
 from kiosk.faces.visit.examination import judge_stills
 from kiosk.faces.visit.identify import with_subject
@@ -27,6 +28,7 @@ class Check:
     label: str
     value: float
     needed: float
+    note: str = ""
 
     @property
     def passed(self) -> bool:
@@ -49,6 +51,7 @@ class Explanation:
     seen: Traced
     enrolled: Traced
     pairs: list[Pair]
+    opinion: Opinion | None  # of the person who is drawn, if the network is there
 
     @property
     def name(self) -> str:
@@ -62,11 +65,39 @@ class Explanation:
 
     @property
     def checks(self) -> list[Check]:
-        score = self.candidate.score
+        return self.clear_checks + self.opinion_checks
+
+    @property
+    def clear_checks(self) -> list[Check]:
+        """What ESM and DS+ must meet to decide alone."""
+        own = self.candidate
+        terms = f"DS+ {own.ds:.2f} + {THRESHOLDS.esm_weight:g} × ESM"
+        leads = (
+            Check(
+                "Lead",
+                own.score - each.score,
+                THRESHOLDS.tie,
+                f"against {self.names[each.person_id]}",
+            )
+            for each in self.rivals[:1]
+        )
         return [
-            Check("Score", score, THRESHOLDS.admit),
-            Check("Strings (ESM)", self.candidate.esm, THRESHOLDS.confirm),
-            *(Check("Lead", score - each.score, THRESHOLDS.tie) for each in self.rivals[:1]),
+            Check("Score", own.score, THRESHOLDS.admit, terms),
+            Check("Strings (ESM)", own.esm, THRESHOLDS.confirm),
+            *leads,
+        ]
+
+    @property
+    def opinion_checks(self) -> list[Check]:
+        """What the second opinion must meet if they do not."""
+        if not (opinion := self.opinion):
+            return []
+        note = "" if opinion.reliable else "does not count: a face is covered or in harsh light"
+        return [
+            Check("Network", opinion.likeness, likeness_needed(opinion, self.candidate), note),
+            Check("Network lead", opinion.lead, NETWORK_TIE),
+            Check("ESM support", self.candidate.esm, THRESHOLDS.esm_support),
+            Check("DS+ support", self.candidate.ds, THRESHOLDS.ds_support),
         ]
 
 
@@ -75,7 +106,7 @@ def explain(
 ) -> Explanation:
     """Compares the photo with the person called `name`, or else with the nearest."""
     asked_for = None if name is None else _with_a_face(store, name)
-    names, templates = store.names(), Templates()
+    names, templates = store.names(), Templates(open_matchers(store.path.parent))
     templates.sync(store)
     if not templates:
         raise KioskError("No face is enrolled to compare with. Add one with `kiosk enroll`.")
@@ -86,13 +117,15 @@ def explain(
     recogniser = Recogniser(templates)
     match = judge_stills(recogniser, [(image, face)])
     shot = cut_shot(image, face)
-    probe = describe(shot)
+    probe = templates.matchers.embed(shot.mirrored() if match.mirrored else shot)
     person_id = asked_for or match.candidates[0].person_id
     considered = {each.person_id: each for each in match.candidates}
     candidate = considered.get(person_id) or recogniser.compare(probe, [person_id]).candidates[0]
 
+    opinion = Opinion.of(templates, probe.embedding, person_id) if probe.embedding else None
+    candidate = replace(candidate, network=opinion.likeness if opinion else None)
     member = templates[person_id]
-    seen = Traced(shot, probe.stringface)
+    seen = Traced(probe.shot, probe.stringface)
     enrolled = Traced(
         load_shot(store, member.shot_ids[candidate.shot]), member.stringface(candidate.shot)
     )
@@ -100,7 +133,16 @@ def explain(
     names |= store.names()  # somebody may have been enrolled or erased meanwhile
     too_poor = flaw(image, face, shot) is not None
     return Explanation(
-        photo, match, too_poor, names, candidate, len(member.shot_ids), seen, enrolled, pairs
+        photo,
+        match,
+        too_poor,
+        names,
+        candidate,
+        len(member.shot_ids),
+        seen,
+        enrolled,
+        pairs,
+        opinion,
     )
 
 

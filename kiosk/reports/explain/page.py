@@ -32,17 +32,21 @@ _VOTE_STOPS = {
 
 def render_page(explanation: Explanation) -> bytes:
     environment = page_environment(__name__)
-    environment.filters.update(jpeg_uri=_jpeg_uri, points=_points, vote_colour=_vote_colour)
-    page = environment.get_template("explanation.html.j2").render(
-        why=explanation,
-        blocks=_blocks(explanation.candidate),
-        unlike=unlike_parts(explanation.candidate),
-        chance=CHANCE_VOTE,
-        colours=_STRING_COLOURS,
-        esm_weight=THRESHOLDS.esm_weight,
-        shot_px=SHOT_SIZE_PX,
-    )
+    environment.filters.update(FILTERS)
+    page = environment.get_template("explanation.html.j2").render(page_values(explanation))
     return _OPENING + page.encode()
+
+
+def page_values(explanation: Explanation) -> dict[str, object]:
+    return {
+        "why": explanation,
+        "blocks": _blocks(explanation.candidate),
+        "unlike": unlike_parts(explanation.candidate),
+        "chance": CHANCE_VOTE,
+        "colours": _STRING_COLOURS,
+        "esm_weight": THRESHOLDS.esm_weight,
+        "shot_px": SHOT_SIZE_PX,
+    }
 
 
 def is_explanation(path: Path) -> bool:
@@ -71,3 +75,6 @@ def _points(line: Line) -> str:
 def _vote_colour(vote: float) -> str:
     channels = zip(*_VOTE_STOPS.values(), strict=True)
     return "#" + bytes(int(np.interp(vote, list(_VOTE_STOPS), each)) for each in channels).hex()
+
+
+FILTERS = {"jpeg_uri": _jpeg_uri, "points": _points, "vote_colour": _vote_colour}

@@ -16,7 +16,7 @@ def outcome(monkeypatch, people, *, within, between, in_bulk, lucky_pair=None):
         logs[0, -1] = logs[-1, 0] = math.log(lucky_pair)
     np.fill_diagonal(logs, np.nan)
     monkeypatch.setattr(sameness, "_log_likenesses", lambda _: logs)
-    samples = [NewShot(letter, None, None, b"", 0, 0) for letter in people]
+    samples = [NewShot(letter, None, None, 0, 0, None) for letter in people]
     try:
         kept, notes = sameness.one_person(samples, in_bulk=in_bulk)
     except Refused:

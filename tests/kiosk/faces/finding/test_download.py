@@ -1,4 +1,5 @@
 import hashlib
+import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -19,7 +20,7 @@ class Hub(BaseHTTPRequestHandler):
             "/storage": (200, MODEL),
             "/short": (200, MODEL[:100]),
             "/portal": (200, b"<html>Sign in</html>"),
-        }.get(self.path, (404, b""))
+        }.get(self.path, (200, MODEL) if self.path.startswith("/mirror/") else (404, b""))
         self.send_response(status)
         self.send_header("Location", "/storage")
         self.send_header("Content-Length", str(len(MODEL if self.path == "/short" else body)))
@@ -33,7 +34,11 @@ class Hub(BaseHTTPRequestHandler):
 @pytest.fixture
 def hub(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(download, "MODEL_SHA256", hashlib.sha256(MODEL).hexdigest())
+    for model in download.MODELS:
+        for name in model.digests:
+            monkeypatch.setitem(
+                model.digests, name, hashlib.new(model.algorithm, MODEL).hexdigest()
+            )
     with HTTPServer(("127.0.0.1", 0), Hub) as server:
         server.requests = 0
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
@@ -66,5 +71,27 @@ def test_anything_else_is_explained_and_not_kept(hub, tmp_path, path, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_the_checksum_is_the_published_models(yunet_model):
-    assert download.is_intact(yunet_model)
+def test_a_mirror_gives_every_model(hub, tmp_path):
+    assert fetch(hub, tmp_path, "/mirror/").exit_code == 0
+    assert download.missing_models(tmp_path) == []
+
+
+def test_a_folder_gives_the_published_models(yunet_model, tmp_path):
+    kiosk("fetch-model", "--from", yunet_model.parent, state=tmp_path)
+    assert download.missing_models(tmp_path) == []
+    assert download.open_matchers(tmp_path).network
+
+
+def test_half_a_model_is_not_kept_and_does_not_stop_the_other(yunet_model, tmp_path):
+    folder = shutil.copytree(yunet_model.parent, tmp_path / "usb", copy_function=shutil.copyfile)
+    next(folder.glob("*0095.bin")).write_bytes(b"cut short")
+    state = tmp_path / "state"
+    assert "0095.bin" in kiosk("fetch-model", "--from", folder, state=state, status=1).output
+    assert list(state.iterdir()) == [model_path(state)]
+
+
+def test_a_damaged_network_is_left_out(tmp_path, caplog):
+    for name in download.NETWORK.digests:
+        (tmp_path / name).write_bytes(b"damaged")
+    assert download.open_matchers(tmp_path).network is None
+    assert "fetch-model" in caplog.text

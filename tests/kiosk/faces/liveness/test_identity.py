@@ -3,8 +3,10 @@ import copy
 import pytest
 
 from gallery.templates.describing import SITES_PX, describe
+from gallery.templates.members import Templates
 from kiosk.faces.finding.align import cut_shot
 from kiosk.faces.liveness.identity import parts_of
+from kiosk.faces.recognition.recogniser import Recogniser
 
 NOSE_SHARE = 0.86
 
@@ -12,7 +14,8 @@ NOSE_SHARE = 0.86
 @pytest.fixture
 def parts(finder, recogniser):
     def of(portrait, covered_below_px):
-        door = copy.deepcopy(recogniser)
+        door = Recogniser(Templates())
+        door.templates.put_member("member", copy.deepcopy(recogniser.templates["member"]))
         door.templates["member"].anchors[:, SITES_PX[..., 1].ravel() > covered_below_px] = 0
         shot = cut_shot(portrait.pixels, finder.subject(portrait.pixels))
         return parts_of(door, describe(shot), "member")

@@ -31,7 +31,7 @@ def test_each_path_gets_a_row_in_order_and_nothing_is_logged(state):
     assert [row["path"] for row in found] == list(map(str, paths))
     assert [row["person"] for row in found] == ["s12", None, "s5"]
     assert [each["person"] for each in found[0]["candidates"]] == ["s12", "s5"]
-    assert set(found[1]["candidates"][0]) == {"person", "esm", "ds"}
+    assert set(found[1]["candidates"][0]) == {"person", "esm", "ds", "network"}
     assert json_rows("--state", state, "log") == events
 
 

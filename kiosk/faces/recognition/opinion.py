@@ -1,0 +1,45 @@
+"""The second opinion: whom the network names, and how alike it must find them."""
+
+import math
+from dataclasses import dataclass
+from statistics import fmean
+
+from gallery.templates.embedding import Embedding
+from gallery.templates.members import Templates
+
+# The members next most like the visitor. Strangers who share a camera, a light or an ancestry with
+# the gallery are somewhat like many of them; a member stands out.
+_RIVALS = 3
+_UNRELATED = 0.2
+_RIVAL_WEIGHT = 0.4
+# Every member is another chance of a look-alike.
+_SMALL_GALLERY = 10
+_CROWD_WEIGHT = 0.012
+_HIDDEN_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Opinion:
+    person_id: str
+    likeness: float
+    lead: float  # over the next member
+    handicap: float  # how much of the likeness a stranger might owe to the circumstances
+    reliable: bool
+
+    @classmethod
+    def of(cls, templates: Templates, seen: Embedding, person_id: str | None = None) -> "Opinion":
+        """About this member, or else the one most like the face."""
+        ranked = templates.most_like(seen, _RIVALS + 1)
+        person_id = person_id or next(iter(ranked))
+        enrolled = templates[person_id].embedding
+        assert enrolled is not None
+        rivals = [max(value, _UNRELATED) for each, value in ranked.items() if each != person_id]
+        rivals = (rivals + [_UNRELATED] * _RIVALS)[:_RIVALS]
+        handicap = (
+            _RIVAL_WEIGHT * (fmean(rivals) - _UNRELATED)
+            + _CROWD_WEIGHT * math.log(max(len(templates) / _SMALL_GALLERY, 1))
+            + _HIDDEN_WEIGHT * min(seen.hidden, enrolled.hidden)
+        )
+        likeness = seen.likeness(enrolled)
+        reliable = seen.reliable and enrolled.reliable
+        return cls(person_id, likeness, likeness - rivals[0], handicap, reliable)
