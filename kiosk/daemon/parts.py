@@ -79,7 +79,7 @@ def start_parts(stack: ExitStack, site: Site, *, replayed: bool) -> Parts:
     keypads = stack.enter_context(Keypads(settings.keypad, on_keyed, reporter.record))
     on_fault = functools.partial(reporter.set_fault, "wiegand")
     stack.enter_context(WiegandReader(settings.pins, on_keyed, on_fault))
-    members = stack.enter_context(Members(site.gallery_path))
+    members = stack.enter_context(Members(site.gallery_path, learning=settings.learning))
     caller = Caller(DoorCueing(settings, door, keeper)) if settings.photo_check == "cued" else None
     recogniser = Recogniser(members.templates)
     watcher = Watcher(finder, recogniser, settings.liveness, caller, keeper.near_misses)

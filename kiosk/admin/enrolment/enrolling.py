@@ -20,6 +20,7 @@ from kiosk.admin.enrolment.sameness import one_person
 from kiosk.admin.people import warn_of_clock
 from kiosk.core.site import Site
 from kiosk.faces.finding.finder import open_finder
+from kiosk.faces.models import open_matchers
 from kiosk.faces.photos import Eyes
 from kiosk.log.event import Kind
 
@@ -31,7 +32,7 @@ def enrol_from_photos(
 ) -> Person:
     """The photos are given by the labels that messages call them."""
     _check_name(site, request)
-    found = shots_from(dict(photos), open_finder(site), eyes)
+    found = shots_from(dict(photos), open_finder(site), eyes, open_matchers(site.state_dir))
     for line in found.notes:
         note(line)
     return _store(site, request, found.samples, note, by_eyes=eyes is not None)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gallery.store.records import PackedShot
+from gallery.templates.describing import Matchers
 from gallery.templates.shot import pack_shot
 from kiosk.admin.enrolment.new_shot import MAX_SHOTS, NewShot, spread
 from kiosk.admin.enrolment.request import Refused
@@ -32,7 +33,9 @@ class _Cut:
     flaw: Reason | None
 
 
-def shots_from(photos: dict[str, Path], finder: FaceFinder, eyes: Eyes | None) -> PhotoShots:
+def shots_from(
+    photos: dict[str, Path], finder: FaceFinder, eyes: Eyes | None, matchers: Matchers | None = None
+) -> PhotoShots:
     """The samples of the usable photos, which are given by label. Raises `Refused` if none is."""
     cuts: dict[PackedShot, _Cut] = {}
     unusable = []
@@ -49,7 +52,7 @@ def shots_from(photos: dict[str, Path], finder: FaceFinder, eyes: Eyes | None) -
     if not cuts:
         raise Refused("\n  ".join(["No usable photo.", *unusable]))
     chosen, notes = _choose(list(cuts.values()))
-    samples = [NewShot.of(cut.label, cut.packed) for cut in chosen]
+    samples = [NewShot.of(cut.label, cut.packed, matchers) for cut in chosen]
     notes += [
         f"{sample.label}: part of the face seems covered, and only the rest will be matched"
         for sample in samples

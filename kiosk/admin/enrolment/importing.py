@@ -31,6 +31,7 @@ from kiosk.core.errors import KioskError
 from kiosk.core.site import Site
 from kiosk.core.text import listed
 from kiosk.faces.finding.finder import open_finder
+from kiosk.faces.models import open_matchers
 from kiosk.faces.photos import Eyes
 from kiosk.log.event import Kind
 
@@ -132,7 +133,8 @@ class Importer:
         photos = source.photos()
         if not photos:
             raise Refused("The folder holds no photos.")
-        found = shots_from(photos, self._per_thread.finder, self._eyes)
+        matchers = open_matchers(self._site.state_dir)
+        found = shots_from(photos, self._per_thread.finder, self._eyes, matchers)
         if self._request.same_person or len(found.samples) == 1:
             return found
         samples, filed_apart = _under_one_name(source, photos, found.samples)
