@@ -3,11 +3,17 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_cy.network_file import Block
+from matcher_cy.network_file import Block, Layer
 
 MAX_BLOCKS: int
 MAX_CHANNELS: int
 TILE_PX: int
+
+class Unit:
+    def __init__(
+        self, widen: Layer, filter_: Layer, stem: Layer | None, halving: bool, level: int
+    ) -> None: ...
+    def run(self, picture: NDArray[np.uint8] | NDArray[np.float32]) -> NDArray[np.float32]: ...
 
 class Program:
     scratch_size: int

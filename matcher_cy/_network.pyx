@@ -1,4 +1,4 @@
-"""The layers of a MobileNet with squeeze and excitation. Pictures are [row, column, channel].
+"""The layers of two MobileNets: the second opinion and YuNet. Pictures are [row, column, channel].
 
 A block widens each pixel, filters each channel and narrows the pixel again. It does all three a row
 at a time, so that the wide picture never leaves the cache.
@@ -48,27 +48,34 @@ cdef inline floats activate(floats value, float slope) noexcept nogil:
     return where_positive(value, value, value * slope)
 
 
+cdef inline floats greater(floats a, floats b) noexcept nogil:
+    return where_positive(a - b, a, b)
+
+
 cdef inline void pointwise(const Layer* layer, const float* pixels, Py_ssize_t count,
                            floats* out) noexcept nogil:
-    """The weights are [panel, input, output], a panel being two vectors of outputs."""
+    """The weights are [panel, input, output], a panel being two vectors of outputs.
+
+    It writes whole tiles, repeating the last pixel.
+    """
     cdef Py_ssize_t inputs = layer.inputs, width = layer.outputs * 4 // sizeof(floats)
     cdef Py_ssize_t panel, first, channel, at, tile = registers(out[0]) // 4
     cdef floats[TILE] left, right
     cdef const floats* weights
-    cdef const float* source
+    cdef const float* sources[TILE]
     cdef float slope = layer.slope
     for panel in range(width // 2):
         weights = <const floats*>layer.weights + 2 * panel * inputs
         first = 0
         while first < count:
-            source = pixels + first * inputs
             for at in range(tile):
+                sources[at] = pixels + min(first + at, count - 1) * inputs
                 left[at] = (<const floats*>layer.bias)[2 * panel]
                 right[at] = (<const floats*>layer.bias)[2 * panel + 1]
             for channel in range(inputs):
                 for at in range(tile):
-                    left[at] += weights[2 * channel] * source[at * inputs + channel]
-                    right[at] += weights[2 * channel + 1] * source[at * inputs + channel]
+                    left[at] += weights[2 * channel] * sources[at][channel]
+                    right[at] += weights[2 * channel + 1] * sources[at][channel]
             for at in range(tile):
                 out[(first + at) * width + 2 * panel] = activate(left[at], slope)
                 out[(first + at) * width + 2 * panel + 1] = activate(right[at], slope)
@@ -108,9 +115,10 @@ cdef inline void dense(const Layer* layer, const float* values, float* out) noex
         out[at] = out[at] if out[at] > 0 else out[at] * layer.slope
 
 
-cdef inline void convolve(const Block* block, const float* picture, Py_ssize_t side,
-                          floats* scratch, Py_ssize_t row_size, float* out) noexcept nogil:
-    """Widens, filters and, but in the stem, narrows. `scratch` has room for four rows."""
+cdef inline void convolve(const Block* block, const float* picture, Py_ssize_t height,
+                          Py_ssize_t side, floats* scratch, Py_ssize_t row_size,
+                          float* out) noexcept nogil:
+    """Widens, filters and, if it can, narrows. `scratch` has room for four rows."""
     cdef Py_ssize_t width = block.widen.outputs * 4 // sizeof(floats), y, at, ready = -1
     cdef Py_ssize_t count = side // block.stride, row = row_size * 4 // sizeof(floats)
     cdef floats* rows[3]
@@ -118,13 +126,14 @@ cdef inline void convolve(const Block* block, const float* picture, Py_ssize_t s
     for at in range(3):
         rows[at] = scratch + at * row
         memset(rows[at], 0, (side + 2) * width * sizeof(floats))
-    for y in range(count):
+    for y in range(height // block.stride):
         while ready <= y * block.stride:
             ready += 1
             rows[0], rows[1], rows[2] = rows[1], rows[2], rows[0]
-            if ready < side:
+            if ready < height:
                 pointwise(&block.widen, picture + ready * side * block.widen.inputs, side,
                           rows[2] + width)
+                memset(rows[2] + (side + 1) * width, 0, width * sizeof(floats))
             else:
                 memset(rows[2], 0, (side + 2) * width * sizeof(floats))
         if block.narrow.outputs:
@@ -158,10 +167,11 @@ cdef inline void excite(const Block* block, const floats* fresh, Py_ssize_t coun
             picture[at * width + group] += fresh[at * width + group] * gate[group]
 
 
-cdef inline void patches_of(const uint8_t* face, Py_ssize_t side, float* out) noexcept nogil:
+cdef inline void patches_of(const uint8_t* face, Py_ssize_t height, Py_ssize_t side,
+                            float* out) noexcept nogil:
     """Round every second pixel. Beyond the face lies the network's zero, which is not black."""
     cdef Py_ssize_t y, x, down, across
-    for y in range(0, side, 2):
+    for y in range(0, height, 2):
         for x in range(0, side, 2):
             for down in range(3):
                 for across in range(3):
@@ -178,11 +188,11 @@ cdef inline void run(const Plan* plan, const uint8_t* face, floats* scratch,
     cdef Py_ssize_t side = plan.side // 2, at, channel
     cdef const Block* block
     cdef float[MOST_CHANNELS] pooled
-    patches_of(face, plan.side, fresh)
-    convolve(&plan.blocks[0], fresh, side, scratch, plan.row_size, picture)
+    patches_of(face, plan.side, plan.side, fresh)
+    convolve(&plan.blocks[0], fresh, side, side, scratch, plan.row_size, picture)
     for at in range(1, plan.count - 1):
         block = &plan.blocks[at]
-        convolve(block, picture, side, scratch, plan.row_size, fresh)
+        convolve(block, picture, side, side, scratch, plan.row_size, fresh)
         side //= block.stride
         excite(block, <floats*>fresh, side * side, <floats*>picture)
     block = &plan.blocks[plan.count - 1]
@@ -210,31 +220,61 @@ cdef at_level_2 run_2(const Plan* plan, const uint8_t* face, float* scratch,
     run[floats2](plan, face, <floats2*>scratch, out)
 
 
-@cython.final
-cdef class Program:
-    """Blocks that matcher_cy.network has checked, laid out for one level of CPU."""
+cdef inline void halve(const floats* picture, Py_ssize_t rows, Py_ssize_t cols, Py_ssize_t width,
+                       floats* out) noexcept nogil:
+    """The greatest of each four pixels."""
+    cdef const floats* upper
+    cdef const floats* lower
+    cdef Py_ssize_t y, x, at
+    for y in range(rows // 2):
+        for x in range(cols // 2):
+            upper = picture + 2 * (y * cols + x) * width
+            lower = upper + cols * width
+            for at in range(width):
+                out[at] = greater(greater(upper[at], upper[width + at]),
+                                  greater(lower[at], lower[width + at]))
+            out += width
 
-    cdef Plan plan
+
+cdef struct Step:
+    const Block* block
+    const Layer* stem  # has outputs if the picture is grey bytes, twice the size
+    const void* picture
+    Py_ssize_t rows, cols, row_size
+    bint halving
+    float* shrunk
+    float* out
+
+
+cdef inline void take(const Step* step, floats* scratch) noexcept nogil:
+    cdef const float* picture = <const float*>step.picture
+    if step.stem.outputs:
+        patches_of(<const uint8_t*>picture, 2 * step.rows, 2 * step.cols, step.out)
+        pointwise(step.stem, step.out, step.rows * step.cols, <floats*>step.shrunk)
+        picture = step.shrunk
+    if step.halving:
+        halve(<floats*>picture, 2 * step.rows, 2 * step.cols,
+              step.block.widen.inputs * 4 // sizeof(floats), <floats*>step.shrunk)
+        picture = step.shrunk
+    convolve(step.block, picture, step.rows, step.cols, scratch, step.row_size, step.out)
+
+
+cdef at_level_0 take_0(const Step* step, float* scratch) noexcept nogil:
+    take(step, <floats0*>scratch)
+
+
+cdef at_level_1 take_1(const Step* step, float* scratch) noexcept nogil:
+    take(step, <floats1*>scratch)
+
+
+cdef class Weights:
+    """Keeps layers laid out for one level of CPU."""
+
     cdef int level
     cdef list arrays
-    cdef readonly Py_ssize_t scratch_size
 
-    def __cinit__(self, blocks, Py_ssize_t side, int level):
-        cdef Plan* plan = &self.plan
-        self.level, self.arrays, plan.count, plan.side = level, [], len(blocks), side
-        side //= 2
-        plan.picture_size = side * side * PATCH
-        for at, block in enumerate(blocks):
-            head = at == len(blocks) - 1
-            plan.blocks[at] = Block(self.layer(block.widen, True), self.layer(block.filter, False),
-                                    self.layer(block.narrow, not head),
-                                    self.layer(block.squeeze, False),
-                                    self.layer(block.excite, False), block.stride, block.residual)
-            plan.row_size = max(plan.row_size, (side + 2) * len(block.widen.bias))
-            side //= block.stride
-            kept = block.narrow if block.squeeze else block.widen
-            plan.picture_size = max(plan.picture_size, side * side * len(kept.bias))
-        self.scratch_size = 4 * plan.row_size + 2 * plan.picture_size
+    def __cinit__(self):
+        self.arrays = []
 
     cdef Layer layer(self, layer, bint in_panels):
         if layer is None:
@@ -251,6 +291,70 @@ cdef class Program:
         self.arrays.append(copy)
         cdef const float[::1] view = copy
         return &view[0]
+
+
+@cython.final
+cdef class Unit(Weights):
+    """A pointwise layer and a filter that matcher_cy.yunet has checked, at level 0 or 1.
+
+    They follow a stem, or a halving of the picture, or neither.
+    """
+
+    cdef Block block
+    cdef Layer stem
+    cdef bint halving
+    cdef object room  # kept, since fresh pages would cost more than the arithmetic
+
+    def __init__(self, widen, filter_, stem, bint halving, int level):
+        self.level, self.halving, self.room = level, halving, ()
+        self.block.widen, self.block.filter = self.layer(widen, True), self.layer(filter_, False)
+        self.block.stride, self.stem = 1, self.layer(stem, True)
+
+    def run(self, picture):
+        """The result lasts until the next run."""
+        cdef const uint8_t[::1] source = picture.reshape(-1).view("u1")
+        cdef Py_ssize_t shrink = 1 + (self.halving or self.stem.outputs > 0)
+        cdef Py_ssize_t rows = picture.shape[0] // shrink, cols = picture.shape[1] // shrink
+        cdef Py_ssize_t row_size = (cols + TILE + 2) * self.block.widen.outputs
+        cdef Py_ssize_t size = rows * cols * self.block.widen.outputs
+        cdef Py_ssize_t shrunk = (shrink - 1) * rows * cols * self.block.widen.inputs
+        if len(self.room) < size + 3 * row_size + shrunk:
+            self.room = aligned(size + 3 * row_size + shrunk)
+        cdef float[::1] room = self.room
+        cdef float* scratch = &room[size]
+        cdef Step step = Step(&self.block, &self.stem, &source[0], rows, cols, row_size,
+                              self.halving, scratch + 3 * row_size, &room[0])
+        with nogil:
+            if self.level:
+                take_1(&step, scratch)
+            else:
+                take_0(&step, scratch)
+        return self.room[:size].reshape(rows, cols, -1)
+
+
+@cython.final
+cdef class Program(Weights):
+    """Blocks that matcher_cy.network has checked."""
+
+    cdef Plan plan
+    cdef readonly Py_ssize_t scratch_size
+
+    def __init__(self, blocks, Py_ssize_t side, int level):
+        cdef Plan* plan = &self.plan
+        self.level, plan.count, plan.side = level, len(blocks), side
+        side //= 2
+        plan.picture_size = side * side * PATCH
+        for at, block in enumerate(blocks):
+            head = at == len(blocks) - 1
+            plan.blocks[at] = Block(self.layer(block.widen, True), self.layer(block.filter, False),
+                                    self.layer(block.narrow, not head),
+                                    self.layer(block.squeeze, False),
+                                    self.layer(block.excite, False), block.stride, block.residual)
+            plan.row_size = max(plan.row_size, (side + 2) * len(block.widen.bias))
+            side //= block.stride
+            kept = block.narrow if block.squeeze else block.widen
+            plan.picture_size = max(plan.picture_size, side * side * len(kept.bias))
+        self.scratch_size = 4 * plan.row_size + 2 * plan.picture_size
 
     def run(self, const uint8_t[:, ::1] face, float[::1] scratch, float[::1] out):
         with nogil:

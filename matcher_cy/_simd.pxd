@@ -69,7 +69,7 @@ cdef extern from * nogil:
     #define FILLED(like, value) ((__typeof__(like)){0} + (value))
     #define KEEP(mask, vector) ((mask) & (__typeof__(mask))(vector))
     #define WHERE_POSITIVE(test, yes, no) \
-        ((__typeof__(test))(KEEP(test > 0, yes) | KEEP(~(test > 0), no)))
+        ((__typeof__(test))(KEEP((test) > 0, yes) | KEEP(~((test) > 0), no)))
     """
     ctypedef void vector_loop "VECTOR_LOOP"
     ctypedef void at_level_0 "AT_LEVEL_0"

@@ -9,6 +9,7 @@ import numpy as np
 
 from kiosk.core.errors import KioskError
 from kiosk.faces.finding.geometry import Image
+from matcher_cy import yunet
 
 # Detectors are given a picture scaled so that the smallest face of interest is this wide.
 SMALLEST_FACE_PX = 20
@@ -72,29 +73,20 @@ class YuNet:
 
     name = "YuNet"
     _MIN_SCORE = 0.5
-    _STRIDE_PX = 32
 
     def __init__(self, model: Path) -> None:
         remedy = "Run `kiosk fetch-model`, or correct the `detector_model` setting."
         try:
-            weights = np.fromfile(model, dtype=np.uint8)
-            self._net = cv2.FaceDetectorYN.create(
-                "onnx", weights, np.empty(0, np.uint8), (32, 32), self._MIN_SCORE
-            )
-            self.propose(np.zeros((32, 32), np.uint8))
+            self._detect = yunet.detector(model.read_bytes(), self._MIN_SCORE)
         except OSError as error:
             raise KioskError(f"Cannot read {model}: {error.strerror}. {remedy}") from error
-        except cv2.error as error:
+        except ValueError as error:
             raise KioskError(f"{model} is not a YuNet model, or is damaged. {remedy}") from error
 
     def propose(self, grey: Image) -> list[Proposal]:
-        # A new input size makes OpenCV plan the network again, so sizes are rounded up.
-        below, beside = (-side % self._STRIDE_PX for side in grey.shape)
+        below, beside = (-side % yunet.STRIDE_PX for side in grey.shape)
         padded = cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_CONSTANT)
-        self._net.setInputSize(padded.shape[::-1])
-        rows = self._net.detect(cv2.cvtColor(padded, cv2.COLOR_GRAY2BGR))[1]
-        if rows is None:
-            return []
+        rows = self._detect(np.asarray(padded, np.uint8))
         # A point far outside the picture is no face, and would overflow the geometry.
         near = (np.abs(rows) < 2 * max(padded.shape)).all(axis=1)
         return [_from_yunet_row(row) for row in rows[near].tolist()]

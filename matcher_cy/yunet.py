@@ -1,0 +1,120 @@
+"""YuNet (Wu, Peng and Yu) on a grey picture, in our own kernels, with OpenCV's answers."""
+
+from collections.abc import Callable
+from functools import partial
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from matcher_cy import _network, cpu
+from matcher_cy.network_file import Floats, Layer
+
+Grey = NDArray[np.uint8]
+# A row for each face, best first: its box, five landmarks and its score.
+Detect = Callable[[Grey], Floats]
+
+STRIDE_PX = 32  # a picture's sides must be multiples of this
+
+# The channels of each unit's output, in the 2023 model: the backbone, then the neck from the top.
+_UNITS = (16, 16, 32, 32, 64, 64, 64, 64, 64, 64, 64, 64, 64, 64)
+_HALVING, _NECK = (1, 5, 7, 9), 11
+_SCALE_ENDS = (10, 8, 6)  # the units whose pictures the neck takes, at strides of 32, 16 and 8
+_HEADS = (1, 4, 1, 10)  # class, box, object and landmarks, each at the three strides
+_OVERLAP = 0.3
+
+
+def detector(onnx: bytes, least_score: float) -> Detect:
+    """Use each from one thread. Another YuNet, such as the quantised one, is left to OpenCV."""
+    weights = np.frombuffer(onnx, np.uint8)
+    try:
+        net = cv2.dnn.readNetFromONNX(weights)
+        layers = [net.getLayer(name) for name in net.getLayerNames()]
+        blobs = [layer.blobs for layer in layers if layer.type == "Convolution"]
+        if [[blob.shape for blob in each] for each in blobs] == _shapes():
+            return _YuNet([(np.asarray(w), np.ravel(b)) for w, b in blobs], least_score).detect
+        other = cv2.FaceDetectorYN.create("onnx", weights, weights[:0], (32, 32), least_score)
+        _by_opencv(other, np.zeros((STRIDE_PX, STRIDE_PX), np.uint8))
+    except cv2.error as error:
+        raise ValueError("not a YuNet model") from error
+    return partial(_by_opencv, other)
+
+
+def _shapes() -> list[list[tuple[int, ...]]]:
+    pairs = [
+        *zip((16, *_UNITS), _UNITS, strict=False),
+        *((64, n) for n in _HEADS for _ in range(3)),
+    ]
+    units = [shape for a, b in pairs for shape in ((b, a, 1, 1), (b, 1, 3, 3))]
+    return [[shape, (shape[0], 1)] for shape in [(16, 3, 3, 3), *units]]
+
+
+def _by_opencv(net: cv2.FaceDetectorYN, grey: Grey) -> Floats:
+    net.setInputSize(grey.shape[::-1])
+    rows = net.detect(cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))[1]
+    return np.empty((0, 15), np.float32) if rows is None else np.asarray(rows, np.float32)
+
+
+class _YuNet:
+    def __init__(self, convolutions: list[tuple[Floats, Floats]], least_score: float) -> None:
+        self._least_score = least_score
+        level = min(cpu.LEVEL, 1)  # sixteen channels are too few for the widest vectors
+        (colour, bias), *rest = convolutions
+        # The last three rows are for a rim that is not black.
+        stem = Layer(np.pad(colour.sum(axis=1).reshape(-1, 9).T, ((0, 3), (0, 0))), bias, 0)
+        layers = [Layer(w.reshape(len(w), -1).T, b, 1) for w, b in rest]
+        self._units = [
+            _network.Unit(
+                layers[2 * at],
+                layers[2 * at + 1]._replace(slope=0),
+                stem if at == 0 else None,
+                at in _HALVING,
+                level,
+            )
+            for at in range(len(_UNITS))
+        ]
+        heads = layers[2 * len(_UNITS) :]
+        self._heads = [
+            _network.Unit(_joined(heads[at::6]), _joined(heads[at + 1 :: 6]), None, False, level)
+            for at in (4, 2, 0)
+        ]
+
+    def detect(self, grey: Grey) -> Floats:
+        if grey.ndim != 2 or grey.dtype != np.uint8 or not all(grey.shape):
+            raise ValueError(f"a picture must be a 2-D uint8 array, not {grey.dtype} {grey.shape}")
+        if any(side % STRIDE_PX for side in grey.shape):
+            raise ValueError(f"a picture's sides must be multiples of {STRIDE_PX}: {grey.shape}")
+        pictures = [self._units[0].run(np.ascontiguousarray(grey))]
+        for unit in self._units[1:_NECK]:
+            pictures.append(unit.run(pictures[-1]))
+        found, above = [], None
+        for end, unit, head in zip(_SCALE_ENDS, self._units[_NECK:], self._heads, strict=True):
+            picture = pictures[end]
+            if above is not None:
+                picture += above.repeat(2, axis=0).repeat(2, axis=1)
+            above = unit.run(picture)
+            found.append(self._faces(head.run(above), len(grey) // len(above)))
+        rows = np.concatenate(found)
+        boxes = rows[:, :4].clip(-1e4, 1e4).astype(int).tolist()
+        kept = cv2.dnn.NMSBoxes(boxes, rows[:, 14].tolist(), self._least_score, _OVERLAP)
+        return rows[np.array(kept, int)]
+
+    def _faces(self, cells: Floats, stride_px: int) -> Floats:
+        """Each cell proposes a face, in strides from its own corner."""
+        chances = (1 + np.tanh(cells[..., 0:6:5] / 2)) / 2
+        scores = np.sqrt(chances[..., 0] * chances[..., 1])
+        y, x = np.nonzero(scores >= self._least_score)
+        rows = np.empty((len(x), 15), np.float32)
+        if len(rows):
+            chosen, corners = cells[y, x], np.column_stack([x, y])
+            rows[:, 2:4] = np.exp(np.minimum(chosen[:, 3:5], 10))
+            rows[:, :2] = corners + chosen[:, 1:3] - rows[:, 2:4] / 2
+            rows[:, 4:14] = np.tile(corners, 5) + chosen[:, 6:]
+            rows[:, :14] *= stride_px
+            rows[:, 14] = scores[y, x]
+        return rows
+
+
+def _joined(layers: list[Layer]) -> Layer:
+    weights, biases, _ = zip(*layers, strict=True)
+    return Layer(np.hstack(weights), np.hstack(biases), 1)
