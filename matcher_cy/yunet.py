@@ -97,7 +97,7 @@ class _YuNet:
         rows = np.concatenate(found)
         boxes = rows[:, :4].clip(-1e4, 1e4).astype(int).tolist()
         kept = cv2.dnn.NMSBoxes(boxes, rows[:, 14].tolist(), self._least_score, _OVERLAP)
-        return rows[np.array(kept, int)]
+        return np.asarray(rows[np.array(kept, int)])
 
     def _faces(self, cells: Floats, stride_px: int) -> Floats:
         """Each cell proposes a face, in strides from its own corner."""

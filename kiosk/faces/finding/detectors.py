@@ -25,6 +25,9 @@ class Proposal(NamedTuple):
 
 class Detector(Protocol):
     name: str
+    # Searching for faces this share of the picture across finds eyes 24 px apart at 640×480, or
+    # 50 px at 1080p: someone a metre away.
+    far_share: float
 
     def propose(self, grey: Image) -> list[Proposal]: ...
 
@@ -33,6 +36,7 @@ class Cascade:
     """The Haar cascade in OpenCV's wheel."""
 
     name = "cascade"
+    far_share = 1 / 10
     _SIZE_STEP = 1.25
     # Lets the window overhang a tight crop or the frame's edge.
     _MARGIN_PX = 3
@@ -72,6 +76,7 @@ class YuNet:
     """The neural detector of Wu, Peng and Yu, which also finds turned and covered faces."""
 
     name = "YuNet"
+    far_share = 1 / 16
     _MIN_SCORE = 0.5
 
     def __init__(self, model: Path) -> None:

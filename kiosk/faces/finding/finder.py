@@ -19,6 +19,7 @@ from kiosk.faces.finding.geometry import (
     as_points,
     shrunk_grey,
 )
+from kiosk.faces.finding.quality import size_px
 from kiosk.faces.finding.refiner import FROM_NEAR, shipped_refiner
 from kiosk.faces.models import model_path
 
@@ -28,10 +29,12 @@ if TYPE_CHECKING:
 # The narrowest face sought, as a share of the picture's mean side: 80 px in a 640×480 frame.
 _USUAL_SHARE = 1 / 7
 _SMALL_SHARE = 1 / 20
+# Someone whose eyes are nearer together is passing by, and too small to be judged anyway.
+_VISITOR_PX = 20
 # Narrower than this, a face is too poor even to be ranked.
 _NARROWEST_PX = 36
 # The cascade loses a head tilted by more than about 15°.
-TILTS_RAD = (-0.45, 0.45)
+_TILTS_RAD = (-0.45, 0.45)
 _MAX_ROLL_RAD = 1.0
 _MAX_PROPOSALS = 12
 # Eye distances that portraits have, as shares of the shorter side.
@@ -67,8 +70,8 @@ class FaceFinder:
         else:
             faces = (
                 self.search(image)
-                or self.search(image, tilt_rad=TILTS_RAD[0])
-                or self.search(image, tilt_rad=TILTS_RAD[1])
+                or self.search(image, tilt_rad=_TILTS_RAD[0])
+                or self.search(image, tilt_rad=_TILTS_RAD[1])
                 or self.search(image, share=_SMALL_SHARE)
             )
         return sorted(faces, key=lambda face: -face.eye_distance_px)
@@ -94,6 +97,14 @@ class FaceFinder:
             if face and not face.is_among([*known, *found]):
                 found.append(face)
         return found
+
+    def sweep(self, image: Image, known: Sequence[Face], turn: int) -> list[Face]:
+        """One of a camera's endless searches: in turn tilted, far, tilted the other way, far."""
+        if turn % 2:
+            faces = self.search(image, known, share=self._detector.far_share)
+        else:
+            faces = self.search(image, known, tilt_rad=_TILTS_RAD[turn // 2 % 2])
+        return [face for face in faces if size_px(face) >= _VISITOR_PX]
 
     def follow(self, image: Image, face: Face) -> Face | None:
         """The face near where `face` was a frame ago, with no detector."""

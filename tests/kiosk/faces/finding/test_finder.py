@@ -110,3 +110,19 @@ def test_a_file_that_is_no_model_is_named(tmp_path, content):
     (tmp_path / "m.onnx").write_bytes(content)
     with pytest.raises(KioskError, match=r"m\.onnx is not a YuNet model"):
         FaceFinder(tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize(("shape", "eyes_px"), [((480, 640), 26), ((1080, 1920), 50)])
+def test_a_camera_s_sweeps_find_a_far_face(finder, shape, eyes_px):
+    near = place(portrait("s5"))
+    zoom = eyes_px / finder.subject(near).eye_distance_px
+    far = cv2.resize(near, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    view = np.full(shape, 60, np.uint8)
+    view[50 : 50 + far.shape[0], 90 : 90 + far.shape[1]] = far
+    (face,) = finder.sweep(view, [], 1)
+    assert face.eye_distance_px == pytest.approx(eyes_px, rel=0.1)
+
+
+def test_a_camera_s_sweeps_leave_passers_by_alone(finder):
+    view = place(portrait("s5"), zoom=0.5)[180:300, 240:400]
+    assert finder.search(view) and not finder.sweep(view, [], 1)
