@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 
 from kiosk.faces.finding.face import Face
-from kiosk.faces.finding.finder import TILTS_RAD, FaceFinder
+from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.visit.gate import SearchGate
 from kiosk.hardware.cameras.camera import Frame
 
@@ -54,7 +54,7 @@ class Tracker:
     def __init__(self, finder: FaceFinder) -> None:
         self._finder = finder
         self._gate = SearchGate()
-        self._tilts = itertools.cycle((TILTS_RAD[0], 0.0, TILTS_RAD[1], 0.0))
+        self._turns = itertools.count()
         self._tracks: list[Track] = []
         self._started = False
 
@@ -88,7 +88,7 @@ class Tracker:
 
     def _search(self, frame: Frame, known: list[Face]) -> list[Face]:
         if self._started:
-            return self._finder.search(frame.image_bgr, known, tilt_rad=next(self._tilts))
+            return self._finder.sweep(frame.image_bgr, known, next(self._turns))
         # Whoever is there at the start may have pressed a button, and is waiting.
         self._started = True
         return self._finder.find(frame.image_bgr)
