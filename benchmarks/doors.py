@@ -66,7 +66,7 @@ def watching(door: Kiosk, label: str) -> Iterator[None]:
                 waits_s.append(seconds(store.calendar))
 
     pids = door.daemon.pid, door.link_pid()
-    cpu, frames, started_s = list(map(cpu_s, pids)), door.ask("status")["frames"], time.monotonic()
+    cpu, started_s = list(map(cpu_s, pids)), time.monotonic()
     (thread := threading.Thread(target=decide)).start()
     try:
         yield
@@ -77,7 +77,6 @@ def watching(door: Kiosk, label: str) -> Iterator[None]:
     daemon_s, link_s = (cpu_s(pid) - before for pid, before in zip(pids, cpu, strict=True))
     print(
         f"{label}: {took_s:.1f} s; CPU {link_s:.2f} s in the link and {daemon_s:.2f} s at the door;"
-        f" {(door.ask('status')['frames'] - frames) / took_s:.1f} frames/s;"
         f" gallery read in {1000 * statistics.median(waits_s):.1f} ms,"
         f" at worst {1000 * max(waits_s):.0f} ms; link {memory_mb(pids[1]):.0f} MB",
         flush=True,

@@ -45,7 +45,7 @@ def read_person(store: Store, person_id: str) -> dict[str, bytes]:
     values["approved"] = not person.pending or None
     by_hand = not terms.pop("suspended_by_list", False)
     if suspended := terms.pop("suspended", None):
-        values["suspension"] = by_hand, suspended, reason
+        values |= {"suspension": (by_hand, suspended), "reason": reason}
     values |= {f"terms:{name}": value for name, value in terms.items()}
     # Checked, since damage that was taken for a change would spread to every door.
     sql = (
@@ -149,9 +149,9 @@ def wanted_shots(values: Values) -> dict[str, bool]:
 
 def _terms(values: Values) -> tuple[Terms, str | None]:
     terms = {name: decode(value) for name, value in of_sort(values, "terms").items()}
-    by_hand, suspended, reason = _value(values, "suspension") or (True, None, None)
+    by_hand, suspended = _value(values, "suspension") or (True, None)
     terms |= {"suspended": suspended, "suspended_by_list": not by_hand}
-    return msgspec.convert(terms, Terms), reason
+    return msgspec.convert(terms, Terms), suspended and _value(values, "reason")
 
 
 def _added(old: Values, new: Values, sort: str) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from kiosk.link.state import DoorState, state_of
 from kiosk.log.event import Event
 
 POLL_S = 0.5
+UNLOCK_LIMIT_S = 1.0  # a daemon that hangs must not unlock when it wakes
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class OwnDoor:
         self._stirred.set()
 
     def unlock(self, operator: str, *, force: bool) -> None:
-        door.unlock(replace(self._site, operator=operator), force=force)
+        door.unlock(replace(self._site, operator=operator), force=force, limit_s=UNLOCK_LIMIT_S)
 
     def set_lockdown(self, active: bool, operator: str) -> None:
         try:

@@ -1,6 +1,5 @@
 """The link's own process. `kiosk.daemon.link` starts it, and says how the two talk."""
 
-import logging
 import os
 import signal
 import sys
@@ -13,7 +12,6 @@ from typing import IO, TYPE_CHECKING, NoReturn
 
 import msgspec
 
-from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason
 from kiosk.core.site import Site
 from kiosk.daemon.control import ControlServer
@@ -29,10 +27,8 @@ from kiosk.log.reporter import Fault
 if TYPE_CHECKING:
     from kiosk.link.network import Network
 
-PASS_S = 0.05
+PASS_S = 0.1
 NICENESS = 5
-
-logger = logging.getLogger("kiosk.link")
 
 
 class _Process:
@@ -45,6 +41,7 @@ class _Process:
         self._alerting = Alerting(site, time.monotonic())
         self._news: deque[Event] = deque(maxlen=BACKLOG)
         self._network: Network | None = None
+        self._unusable: dict[str, Fault] = {}
 
     def hear(self, lines: IO[bytes]) -> None:
         for line in lines:
@@ -69,11 +66,13 @@ class _Process:
                     sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
                     sys.stdout.flush()
 
-    def _start_network(self, stack: ExitStack) -> "Network":
+    def _start_network(self, stack: ExitStack) -> "Network | None":
         try:
             from kiosk.link.network import Network
-        except ImportError as error:
-            raise KioskError("A broker needs: pip install 'stringface-kiosk[link]'") from error
+        except ImportError:
+            remedy = "it needs: pip install 'stringface-kiosk[link]'"
+            self._unusable = {"broker": Fault(Reason.BROKER_UNREACHABLE, remedy)}
+            return None
         from kiosk.daemon.link_requests import LinkRequests
 
         network = Network(self._site, self._door, self._news.append)
@@ -87,8 +86,7 @@ class _Process:
 
     def _step(self) -> Report:
         now_s = time.monotonic()
-        faults = dict(self._network.faults) if self._network else {}
-        others = self._network.others if self._network else []
+        faults, others = self._network.findings() if self._network else (dict(self._unusable), [])
         self._alerting.step(self._door.state, others, drained(self._news), now_s)
         if problem := self._alerting.problem:
             faults["alerts"] = Fault(Reason.ALERTS_FAILING, problem)
@@ -103,18 +101,12 @@ def main() -> NoReturn:
         Path("/proc/self/oom_score_adj").write_text("500")
     setup = msgspec.json.decode(sys.stdin.buffer.readline(), type=Setup)
     site = DaemonSite(Path(setup.state_dir), setup.settings, daemon_dir=Path(setup.runtime_dir))
-    process, status = _Process(site), 0
+    process = _Process(site)
     signal.signal(STOP_SIGNAL, lambda *_: threading.Thread(target=process.stopping.set).start())
     threading.excepthook = _die
-    with journalling():
-        try:
-            process.run(sys.stdin.buffer)
-        except BrokenPipeError:
-            pass
-        except KioskError as error:
-            logger.error("%s", error)
-            status = 1
-    os._exit(status)  # a thread may be holding standard input
+    with journalling(), suppress(BrokenPipeError):
+        process.run(sys.stdin.buffer)
+    os._exit(0)  # a thread may be holding standard input
 
 
 def _die(failure: threading.ExceptHookArgs) -> None:

@@ -52,6 +52,7 @@ class Outbox:
 
     def __init__(self, url: str) -> None:
         self.problem: str | None = None
+        self.is_empty = True
         self._url = url
         self._changed = threading.Condition()
         self._waiting: deque[tuple[Alert, float]] = deque()
@@ -61,6 +62,7 @@ class Outbox:
     def submit(self, alert: Alert) -> None:
         with self._changed:
             self._waiting.append((alert, time.monotonic()))
+            self.is_empty = False
             self._trim()
             self._changed.notify()
 
@@ -86,7 +88,8 @@ class Outbox:
                 alerts.append(Alert(f"And {counted(dropped, 'earlier alert')}: see `kiosk log`."))
             try:
                 _send(service, alerts)
-                self.problem, pause_s = None, GAP_S
+                with self._changed:
+                    self.problem, self.is_empty, pause_s = None, not self._waiting, GAP_S
             except KioskError as error:
                 self.problem, pause_s = str(error), min(2 * pause_s, LONGEST_RETRY_S)
                 with self._changed:

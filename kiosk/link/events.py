@@ -59,14 +59,13 @@ def events_after(log: EventLog, place: LogPlace, paired_at_event: int) -> EventB
         return None
     span = places[0].id, places[-1].id
     rows, _ = log.sound_rows("id BETWEEN ? AND ?", *span)
-    # A door that was once the main one passes on each event under the hash that it came with.
-    first_hashes = {}
-    if _has_tables(log):
-        sql = "SELECT id, hash FROM link_arrivals WHERE id BETWEEN ? AND ?"
-        first_hashes = dict(log.rows(tuple[int, int], sql, *span))
+    # A door that was once the main one does not pass on what the others told it.
+    sql = "SELECT id FROM link_arrivals WHERE id BETWEEN ? AND ?"
+    told = {row[0] for row in log.run(sql, *span)} if _has_tables(log) else set()
     events = [
-        Sent(first_hashes.get(row.id, _short(row.hash)), row.id > paired_at_event, _fields(row))
+        Sent(_short(row.hash), row.id > paired_at_event, _fields(row))
         for row in rows
+        if row.id not in told
     ]
     return EventBatch(place, places[-1], events)
 

@@ -22,6 +22,8 @@ from kiosk.log.record import wording
 
 # What opens the door must quote one of the last two tickets, which discovery hands out.
 TICKET_EVERY_S = 5.0
+# A broker that fails along with the door publishes no will, so the state is given a life.
+STATE_EVERY_S = 30
 OPERATOR = "Home Assistant"
 
 _EVENTS = {
@@ -38,7 +40,7 @@ class HomeAssistant:
         self._settings = site.settings.home_assistant
         self._base = f"{ROOT}/{node_id}"
         self._tickets: deque[tuple[str, float]] = deque(maxlen=2)
-        self._renew_at_s = -math.inf
+        self._renew_at_s = self._repeat_at_s = -math.inf
         self._kept: dict[str, bytes] = {}  # what the broker has been given to retain
         self._shown: DoorState | None = None
         self.will = Message(f"{self._base}/availability", b"offline", retain=True)
@@ -81,6 +83,9 @@ class HomeAssistant:
         if renewed := bool(self._commands()) and now_s >= self._renew_at_s:
             self._tickets.append((secrets.token_hex(8), now_s + 2 * TICKET_EVERY_S))
             self._renew_at_s = now_s + TICKET_EVERY_S
+        if now_s >= self._repeat_at_s:
+            self._kept.pop(f"{self._base}/state", None)
+            self._repeat_at_s, renewed = now_s + STATE_EVERY_S, True
         if renewed or state != self._shown or not self._kept:
             self._shown = state
             retained = self._retained(state) if state else {self.will.topic: self.will.payload}
@@ -100,7 +105,7 @@ class HomeAssistant:
     def _retained(self, state: DoorState) -> dict[str, bytes]:
         retained = {
             f"{self._settings.prefix}/{component}/{self._node_id}/{name}/config": _json(
-                config | self._common(name)
+                config | self._common(component, name)
             )
             for component, name, config in self._entities()
         }
@@ -143,9 +148,10 @@ class HomeAssistant:
             config = {"command_topic": f"{self._base}/unlock", "payload_press": f"UNLOCK {ticket}"}
             yield "button", "unlock", config
 
-    def _common(self, name: str) -> dict[str, Any]:
+    def _common(self, component: str, name: str) -> dict[str, Any]:
         device = {"identifiers": [self._node_id], "name": self._site.settings.door.name}
-        return {
+        lapse = {"expire_after": 3 * STATE_EVERY_S} if component == "binary_sensor" else {}
+        return lapse | {
             "name": name.capitalize(),
             "unique_id": f"{self._node_id}_{name}",
             "availability_topic": self.will.topic,

@@ -116,9 +116,14 @@ class Hub:
 
     def followers(self, now_s: float) -> list[DoorView]:
         """At the main door, the others, with `in_touch` false once one counts as cut off."""
-        peers = () if self.roster.follows else self.peers.values()
         return [
-            DoorView(name=p.door.name, in_touch=not p.cut_off(now_s), state=p.state) for p in peers
+            DoorView(
+                name=peer.door.name,
+                in_touch=not peer.cut_off(now_s),
+                state=peer.state if peer.in_touch(now_s) else None,
+            )
+            for peer in self.peers.values()
+            if not self.roster.follows
         ]
 
     def pass_on_lockdown(

@@ -27,10 +27,7 @@ MOST_EVENTS = 100
 
 
 class Network:
-    """Other threads hold `lock` to use `hub`, `invitations` or `knocks`.
-
-    Without it they may add to `events`, and read `faults` and `others`.
-    """
+    """Other threads hold `lock` to use `hub`, `invitations` or `knocks`."""
 
     def __init__(self, site: Site, door: Door, on_news: Callable[[Event], object]) -> None:
         self.lock = threading.Lock()
@@ -38,8 +35,7 @@ class Network:
         self.invitations = Invitations(site)
         self.knocks: dict[Knocking, float] = {}  # when each is next sent
         self.events: deque[Event] = deque(maxlen=MOST_EVENTS)
-        self.faults: dict[str, Fault] = {}
-        self.others: list[DoorView] = []
+        self._found: tuple[dict[str, Reason], list[DoorView]] = {}, []
         self._site = site
         self._home: HomeAssistant | None = None
         self._withdrawn: list[str] = []
@@ -79,7 +75,6 @@ class Network:
             topics += self._home.topics()
             outgoing += self._home.step(drained(self.events), now_s)
         self.broker.send(topics, outgoing)
-        self._publish_findings(now_s)
 
     def _begin(self, now_s: float) -> list[Message]:
         self.hub.connected(now_s)
@@ -87,14 +82,23 @@ class Network:
             self._home.connected()
         return [Message(topic, b"", retain=True) for topic in self._withdrawn]
 
-    def _publish_findings(self, now_s: float) -> None:
+    def findings(self) -> tuple[dict[str, Fault], list[DoorView]]:
+        """The link's faults by part, and the doors that follow this one. They go on ageing while
+        the connection's thread is stuck, as in looking up a name."""
+        now_s = time.monotonic()
+        if self.lock.acquire(timeout=POLL_S):
+            try:
+                self._found = self.hub.faults(now_s), self.hub.followers(now_s)
+            finally:
+                self.lock.release()
+        reasons, followers = self._found
         faults = {
             f"door {name}": Fault(reason, self.hub.roster_problem, name)
-            for name, reason in self.hub.faults(now_s).items()
+            for name, reason in reasons.items()
         }
         if now_s - self._connected_s >= self._site.settings.link.cut_off_s:
             faults["broker"] = Fault(Reason.BROKER_UNREACHABLE, self.broker.problem)
-        self.faults, self.others = faults, self.hub.followers(now_s)
+        return faults, followers
 
     def _settle_identity(self, door: Door) -> str:
         """It depends on the name too, so that a copied card becomes another door when renamed."""

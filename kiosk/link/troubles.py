@@ -42,6 +42,7 @@ class Troubles:
         with suppress(OSError, ValueError, msgspec.DecodeError):
             told = msgspec.json.decode(path.read_bytes(), type=list[Trouble])
         self._ends_s = dict.fromkeys(told, now_s + START_SETTLE_S)
+        self._saved = set(told)
 
     def happened(self, door: str, event: Event, now_s: float) -> None:
         """For what may be over before the door's state shows it."""
@@ -61,7 +62,6 @@ class Troubles:
                 del self._ends_s[trouble]
                 words = wording(trouble.code)[0]
                 self._send(Alert(f"{trouble.door}: the {trouble.sort} has ended ({words}).", True))
-                self._save()
 
     def _stands(self, trouble: Trouble, now_s: float) -> None:
         is_new = trouble not in self._ends_s
@@ -71,12 +71,15 @@ class Troubles:
         self._ends_s[trouble] = now_s + max(SETTLE_S, hold.wait_s(now_s))
         if is_new:
             words, remedy = wording(trouble.code)
-            self._send(Alert(f"{trouble.door}: {trouble.sort.upper()}: {words}. {remedy or ''}"))
-            self._save()
+            text = f"{trouble.door}: {trouble.sort.upper()}: {words}. {remedy or ''}"
+            self._send(Alert(text.rstrip()))
 
-    def _save(self) -> None:
-        with suppress(OSError):
-            write_whole(self._path, msgspec.json.encode(list(self._ends_s)))
+    def save(self) -> None:
+        """Call once every alert has gone, so that one lost in a power cut is sent again."""
+        if self._ends_s.keys() != self._saved:
+            self._saved = set(self._ends_s)
+            with suppress(OSError):
+                write_whole(self._path, msgspec.json.encode(sorted(self._saved)))
 
 
 class Alerting:
@@ -103,11 +106,13 @@ class Alerting:
         for view in others:
             if not view.in_touch:
                 standing.append(Trouble(view.name, "fault", Reason.DOOR_SILENT.value))
-            if not (view.in_touch and view.state):
+            if view.state is None:
                 unknown.add(view.name)
             elif not view.state.sends_alerts:
                 standing += _troubles_in(view.name, view.state, _OVER_ONCE_HEARD)
         self._troubles.update(standing, unknown, now_s)
+        if all(outbox.is_empty for outbox in self._outboxes):
+            self._troubles.save()
 
     def _send(self, alert: Alert) -> None:
         for outbox in self._outboxes:

@@ -54,6 +54,10 @@ def unpair_command(site: Site, name: str | None, every: bool) -> None:
         raise click.UsageError("Give a door's name, or --all.")
     names = unpair(site, name)
     click.echo(printable(f"Unpaired {listed(names)}." if names else "No door is paired."))
+    if name is not None:
+        click.echo(
+            "If it was stolen, change the broker's password too, and see `kiosk log --door`."
+        )
 
 
 @click.command()

@@ -16,6 +16,7 @@ class Kiosk(Bench):
         (folder := folder / name[:4]).mkdir()
         super().__init__(folder, films)
         self.configure(door={"name": name}, **settings)
+        (self.folder / "synchronized").touch()
         for socket in ("control.sock", "link.sock"):  # for commands that run in this process
             (self.state / socket).symlink_to(self.folder / "run" / socket)
         self._where = "--state", self.state, "--config", self.folder / "settings.yaml"

@@ -53,6 +53,7 @@ def test_a_restart_neither_repeats_a_fault_nor_loses_its_end(tmp_path):
         troubles = Troubles(tmp_path / "alerts.json", sent.append, 0)
         for now_s in range(20):
             troubles.update(standing if now_s > 5 else [], set(), now_s)
+        troubles.save()
     assert [alert.text for alert in sent] == [
         "front: FAULT: camera sees only darkness. Uncover the lens or add a light.",
         "front: the fault has ended (camera sees only darkness).",

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -33,9 +32,9 @@ def kiosks(tmp_path, films):
     assert not any(word in journals for word in ("Traceback", PASSWORD, "secret-topic")), journals
 
 
-def test_three_doors_agree_after_restarts_partitions_and_kills(kiosks, broker, phone):
-    stack = ExitStack()
-    cable = stack.enter_context(closing(Cable(broker.port)))
+def test_three_doors_agree_after_restarts_partitions_and_kills(kiosks, broker, phone, request):
+    cable = Cable(broker.port)
+    request.addfinalizer(cable.close)
     front = kiosks("front", link=broker.settings(tls=True, cut_off_s=3), alerts=phone.url)
     back = kiosks("back/#+", link=broker.settings(cable.port, cut_off_s=3))
     side = kiosks("side", link=broker.settings(tls=True, cut_off_s=3))
@@ -61,6 +60,7 @@ def test_three_doors_agree_after_restarts_partitions_and_kills(kiosks, broker, p
     until(lambda: "link_lost" in back.faults() and phone.told("back/#+: FAULT: a paired door"))
     assert "CUT OFF" in front.do("doors").output
     assert "cut off" in front.do("unlock", "--door", "back/#+", status=1).output
+    assert "cut off" in back.do("access", "Bo Chan", "--entry", "both").stderr
     back.expect_pulse(lambda: back.visit("member"))
     back.switch(TAMPER, None)
     until(lambda: back.events("alarm"))
@@ -68,6 +68,7 @@ def test_three_doors_agree_after_restarts_partitions_and_kills(kiosks, broker, p
 
     side.pull_the_plug()
     broker.kill()
+    until(lambda: "broker_unreachable" in front.faults())
     front.do("remove", MEMBER, "--yes")
     front.pull_the_plug()
     broker.start()
@@ -85,7 +86,6 @@ def test_three_doors_agree_after_restarts_partitions_and_kills(kiosks, broker, p
     until(lambda: phone.told("back/#+: ALARM: case opened"))
     until(lambda: not broker.retained() and not any(each.faults() for each in everyone))
     assert not any(files_holding(each.state, [MEMBER.encode()]) for each in everyone)
-    stack.close()
 
 
 def test_home_assistant_and_the_phone_follow_a_door(kiosks, broker, phone):

@@ -1,10 +1,16 @@
 """What a broker can and cannot do, with orders, events and pairing."""
 
+from contextlib import ExitStack
+from unittest.mock import ANY, Mock
+
 import pytest
+from msgspec.structs import replace
 
 from gallery.store.calendar import Calendar, Hours
 from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
+from kiosk.daemon.link import start_link
 from kiosk.link import pairing
 from kiosk.link.handshake import CODE_LIFE_S, Code, Invitations, Knocking
 from kiosk.link.letters import Message, Note, unseal
@@ -43,14 +49,14 @@ def test_the_broker_learns_no_name_or_face_and_keeps_none_even_sealed(sim, doors
     front, back, _ = doors
     back.online = False
     front.change(ADA, suspended="suspended")
-    front.store.update([front.person(ADA)])
+    front.store.update([replace(front.person(ADA), suspension_reason="owes us")])
     sim.run(3)
     traffic = b"".join(each.topic.encode() + each.payload for each in sim.heard)
     secrets = [*traces_of(ADA), b"front", front.person(ADA).id.encode()]
     assert not [secret for secret in secrets if secret in traffic]
     [kept] = sim.retained.values()
     [stop] = unseal(peer_of(front, "back").door.key, kept.topic, kept.payload, Note).stops
-    assert list(stop.fields) == ["suspension"]
+    assert list(stop.fields) == ["suspension"] and b"owes" not in stop.fields["suspension"].value
 
 
 def test_replaying_everything_changes_nothing(sim, doors):
@@ -136,7 +142,7 @@ def test_an_unpaired_door_learns_nothing_and_can_do_nothing(sim, doors):
     front.change(BO, suspended="suspended")
     sim.run(3)
     channel = peer_of(front, "back").door.channel
-    assert kiosk("unpair", "BACK", state=front.site.state_dir).output == "Unpaired back.\n"
+    assert kiosk("unpair", "BACK", state=front.site.state_dir).output.startswith("Unpaired back.")
     back.online, already = True, len(sim.heard)
     enrol_noise(front.store, "Cy Dunn")
     enrol_noise(back.store, "Thief")
@@ -158,6 +164,8 @@ def test_an_unpaired_door_learns_nothing_and_can_do_nothing(sim, doors):
 
 def test_any_door_can_take_the_place_of_a_lost_main_door(sim, doors):
     front, back, side = doors
+    enter(side, "a")
+    sim.run(0.5)
     front.online = False
     for door in (back, side):
         kiosk("unpair", "--all", state=door.site.state_dir)
@@ -166,6 +174,13 @@ def test_any_door_can_take_the_place_of_a_lost_main_door(sim, doors):
     sim.settle()
     sim.assert_agreed(back, side)
     assert back.person(ADA).terms.suspended and not back.person(BO).terms.suspended
+
+    kiosk("unpair", "--all", state=front.site.state_dir)
+    front.online = True
+    sim.join(front, confirm=pytest.fail, main=back)
+    sim.settle()
+    sim.assert_agreed()
+    assert entries(back) == [("side", "a")]
 
 
 def entries(door):
@@ -282,3 +297,9 @@ def test_mistakes_get_a_message(sim, doors):
     kiosk("unpair", "--all", state=back.site.state_dir)
     sim.run(0.2)
     assert not faults(back)
+
+
+def test_a_paired_door_whose_broker_is_unset_says_that_it_is_cut_off(doors):
+    reporter = Mock()
+    start_link(ExitStack(), Site(doors[1].site.state_dir), reporter)
+    reporter.set_fault.assert_called_once_with(ANY, Reason.LINK_LOST, "link.broker is not set")
