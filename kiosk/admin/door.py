@@ -35,8 +35,8 @@ _NOT_ANSWERING = "The kiosk is not answering. Try `sudo systemctl restart string
 _STOPPED = "The kiosk stopped before it answered."
 
 
-def status(site: Site) -> Status:
-    return msgspec.convert(request(site, "status"), Status)
+def status(site: Site, limit_s: float = SILENCE_LIMIT_S) -> Status:
+    return msgspec.convert(_first(_ask(site, "status", {}, limit_s)), Status)
 
 
 def view(site: Site) -> View:
@@ -44,9 +44,11 @@ def view(site: Site) -> View:
     return msgspec.convert(request(site, "view"), View)
 
 
-def unlock(site: Site, *, force: bool = False) -> tuple[float, bool]:
+def unlock(
+    site: Site, *, force: bool = False, limit_s: float = SILENCE_LIMIT_S
+) -> tuple[float, bool]:
     """Returns for how many seconds, and whether the relay is only simulated."""
-    answer = request(site, "unlock", force=force)
+    answer = _first(_ask(site, "unlock", {"force": force}, limit_s))
     return answer["unlock_s"], answer["simulated"]
 
 
