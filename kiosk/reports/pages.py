@@ -5,6 +5,13 @@ import jinja2
 from kiosk.core.text import printable
 
 
+def duration(seconds: float) -> str:
+    for unit, unit_s in (("days", 86_400), ("h", 3_600), ("min", 60)):
+        if seconds >= 2 * unit_s:
+            return f"{seconds / unit_s:,.0f} {unit}"
+    return f"{seconds:.0f} s"
+
+
 def page_environment(module: str) -> jinja2.Environment:
     """For the `templates` folder beside `module`."""
     return jinja2.Environment(

@@ -7,20 +7,49 @@ from pathlib import Path
 import click
 
 from kiosk.admin.events import load_names
+from kiosk.cli.commands.web import port_option, require_web
 from kiosk.core.site import Site
 from kiosk.log.event_log import EventLog
 from kiosk.log.formats import TablePrinter
 from kiosk.log.query import Filter, rows
 from kiosk.log.record import records
 
+_WEB_PORT = 8080
+
 
 @click.command()
-def demo_command() -> None:
+@click.option("--web", is_flag=True, help="Serve the front desk's pages, on this device alone.")
+@port_option
+def demo_command(web: bool, port: int | None) -> None:
     """Watch members get in, and strangers and a photo stay out.
 
     Enrols sample people in a throwaway state and replays staged visits through the real daemon at
     its default settings. It needs no camera, and touches none of your people, settings or pins.
+
+    With --web it serves the front desk over a week of made-up events, and you send the visitors.
     """
+    if web:
+        _serve(_WEB_PORT if port is None else port)
+    elif port is not None:
+        raise click.UsageError("--port needs --web.")
+    else:
+        _replay()
+
+
+def _serve(port: int) -> None:
+    require_web()
+    from kiosk.cli.demo import CREDIT
+    from kiosk.cli.demo_web import demo_server
+    from kiosk.daemon.process import stopping_on_signals
+
+    with stopping_on_signals(), demo_server(port) as (server, password):
+        click.echo(f"The front desk is at {server.address}")
+        click.echo(f"Sign in as owner or desk. The password, {password}, is filled in.")
+        click.echo(f"Ctrl+C stops it, and deletes everything.\n{CREDIT}")
+        server.run()
+
+
+def _replay() -> None:
     from kiosk.cli import demo as show
     from kiosk.cli.demo import CREDIT
     from kiosk.daemon.service import replay

@@ -1,0 +1,181 @@
+"""Staff accounts: who may use the front desk's pages, and in which role."""
+
+import re
+import unicodedata
+from enum import StrEnum
+from typing import NamedTuple
+
+from nacl.exceptions import CryptoError
+from nacl.pwhash import argon2id
+
+from gallery.database import Database, Trouble
+from kiosk.admin.audit import record_change
+from kiosk.core.errors import KioskError
+from kiosk.core.site import Site
+from kiosk.core.text import plain_secret
+from kiosk.log.event import Kind
+
+OPERATOR_PREFIX = "web:"  # no system account can have a colon in its name
+SHORTEST_PASSWORD = 10
+LONGEST_PASSWORD = 200
+_FEWEST_DIFFERENT = 5
+# One script and one case, so that no name can be dressed up as another.
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,31}")
+_PASSES, _MEMORY_BYTES = 2, 24 << 20
+
+
+class Role(StrEnum):
+    DESK = "desk"
+    OWNER = "owner"
+
+
+class Account(NamedTuple):
+    name: str
+    role: Role
+    password_hash: bytes
+
+    @property
+    def operator(self) -> str:
+        """As the log names them."""
+        return OPERATOR_PREFIX + self.name
+
+
+class _StaffFile(Database):
+    APPLICATION_ID = int.from_bytes(b"SfSt")
+    MIGRATIONS = (
+        (
+            """CREATE TABLE accounts (
+                name TEXT PRIMARY KEY,
+                role TEXT NOT NULL CHECK (role IN ('desk', 'owner')),
+                password_hash BLOB NOT NULL
+            ) STRICT""",
+        ),
+    )
+
+    def error(self, trouble: Trouble, cause: object = None) -> Exception:
+        if trouble is Trouble.DAMAGED:
+            return KioskError(
+                f"The staff accounts are damaged ({cause}), so nobody can sign in. "
+                f"Delete {self.path}, and make them again with `kiosk staff add`."
+            )
+        return KioskError(f"Cannot use {self.path}: {trouble}.")
+
+    def accounts(self) -> list[Account]:
+        return self.rows(Account, "SELECT name, role, password_hash FROM accounts ORDER BY name")
+
+    def require(self, name: str) -> Account:
+        if account := _named(self.accounts(), name):
+            return account
+        raise KioskError(f"There is no staff account called {name!r}.")
+
+
+def accounts(site: Site) -> list[Account]:
+    if not site.staff_path.exists():
+        return []
+    with _StaffFile(site.staff_path) as file:
+        return file.accounts()
+
+
+def find_account(site: Site, name: str) -> Account | None:
+    return _named(accounts(site), name)
+
+
+def add_account(site: Site, name: str, role: Role | None, password: str) -> Account:
+    """With no `role`, the first account is an owner's and the rest are for the desk."""
+    name = checked_name(name)
+    hashed = _hashed(password, name)
+    with _StaffFile(site.staff_path) as file, file.transaction():
+        others = file.accounts()
+        if _named(others, name):
+            raise KioskError(f"There is already a staff account called {name!r}.")
+        account = Account(name, role or (Role.DESK if others else Role.OWNER), hashed)
+        file.run("INSERT INTO accounts VALUES (?, ?, ?)", *account)
+    _record(site, account, f"added, as {account.role}")
+    return account
+
+
+def set_password(site: Site, name: str, password: str) -> Account:
+    """Their sessions end, since each is tied to the password that began it."""
+    hashed = _hashed(password, name_key(name))
+    with _StaffFile(site.staff_path) as file, file.transaction():
+        account = file.require(name)._replace(password_hash=hashed)
+        file.run("UPDATE accounts SET password_hash = ? WHERE name = ?", hashed, account.name)
+    _record(site, account, "has a new password")
+    return account
+
+
+def set_role(site: Site, name: str, role: Role) -> Account:
+    with _StaffFile(site.staff_path) as file, file.transaction():
+        account = _another(site, file, name)._replace(role=role)
+        file.run("UPDATE accounts SET role = ? WHERE name = ?", role, account.name)
+    _record(site, account, f"is now {role}")
+    return account
+
+
+def remove_account(site: Site, name: str) -> Account:
+    with _StaffFile(site.staff_path) as file, file.transaction():
+        account = _another(site, file, name)
+        file.run("DELETE FROM accounts WHERE name = ?", account.name)
+    _record(site, account, "removed")
+    return account
+
+
+def is_password(account: Account | None, password: str) -> bool:
+    """It takes as long for nobody, so that timing does not tell which accounts exist."""
+    if account is None:
+        _hash(password)
+        return False
+    try:
+        return argon2id.verify(account.password_hash, _plain(password).encode())
+    except CryptoError:
+        return False
+
+
+def name_key(name: str) -> str:
+    return name.strip().lower()
+
+
+def checked_name(typed: str) -> str:
+    if not _NAME.fullmatch(name := name_key(typed)):
+        raise KioskError(
+            "An account's name is one word of up to 32 letters (a to z), digits, dots and dashes."
+        )
+    return name
+
+
+def _named(known: list[Account], name: str) -> Account | None:
+    return next((account for account in known if account.name == name_key(name)), None)
+
+
+def _another(site: Site, file: _StaffFile, name: str) -> Account:
+    """An owner cannot remove or demote themselves, so the pages never leave a site without one."""
+    account = file.require(name)
+    if account.operator == site.operator:
+        raise KioskError("That is your own account. Another owner can change it.")
+    return account
+
+
+def _plain(password: str) -> str:
+    """The same from any keyboard."""
+    return plain_secret(unicodedata.normalize("NFKC", password))
+
+
+def _hashed(password: str, name: str) -> bytes:
+    plain = _plain(password)
+    if not SHORTEST_PASSWORD <= len(plain) <= LONGEST_PASSWORD:
+        raise KioskError(
+            f"A password needs {SHORTEST_PASSWORD} to {LONGEST_PASSWORD} characters. "
+            "Three or four unrelated words make a good one."
+        )
+    letters = re.sub(r"[\W\d_]|password|qwerty(uiop)?", "", plain.lower().replace(name, ""))
+    if len(set(letters)) < _FEWEST_DIFFERENT and len(plain) < 2 * SHORTEST_PASSWORD:
+        raise KioskError("That password is too easy to guess. Try three or four unrelated words.")
+    return _hash(password)
+
+
+def _hash(password: str) -> bytes:
+    return argon2id.str(_plain(password).encode(), _PASSES, _MEMORY_BYTES)
+
+
+def _record(site: Site, account: Account, what: str) -> None:
+    record_change(site, Kind.STAFF_CHANGED, detail=f"account {account.name} {what}")

@@ -1,0 +1,199 @@
+"""Looking up people and events a page at a time, however many there are. It changes nothing."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterable, Sequence
+from datetime import date
+from operator import attrgetter
+from typing import NamedTuple
+
+from gallery.errors import GalleryError, NoSuchPerson
+from gallery.store import Store
+from gallery.store.calendar import Calendar
+from gallery.store.names import name_key
+from gallery.store.records import Consent, Person
+from kiosk.admin.summary import Summary, summarise
+from kiosk.core.clock import TrustedClock
+from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
+from kiosk.entry.rules import refusal
+from kiosk.log.event_log import EventLog, LogError
+from kiosk.log.query import Filter, IdRange, page_of, rows
+from kiosk.log.record import Record, records
+from kiosk.log.schema import Row
+
+_MOST_WORDS = 8
+_MOST_READ_SINGLY = 500
+_NUMBER = re.compile("[0-9]+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+class Profile(NamedTuple):
+    person: Person
+    summary: Summary
+    refusal: Reason | None  # what the door would say now
+    consent: Consent  # the latest
+    jpegs: list[bytes]
+
+
+class Found(NamedTuple):
+    people: list[Summary]
+    total: int
+
+
+class Entry(NamedTuple):
+    row: Row
+    record: Record
+
+
+class _Listing(NamedTuple):
+    key: str  # what it is sorted and searched by
+    version: int
+    person: Person
+    status: str
+
+
+class Roster:
+    """Everyone, in order of name. It keeps them, and reads again only those who have changed."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._lock = threading.Lock()
+        self._listings: list[_Listing] = []
+        self._revision: int | None = None
+        self._day = date.today()
+
+    def search(self, text: str, status: str, group: str, size: int, page: int) -> Found:
+        """Those with every word of `text` in their name or member ID. Blanks match anyone."""
+        with Store(self._site.gallery_path) as store:
+            found = self._current(store)
+            for word in _search_key(text).split()[:_MOST_WORDS]:
+                found = [each for each in found if word in each.key]
+            if status == "pending":
+                found = [each for each in found if each.person.pending_shots]
+            elif status == "barred":
+                found = [each for each in found if each.status != "active"]
+            elif status:
+                found = [each for each in found if each.status == status]
+            if group:
+                found = [each for each in found if group in each.person.terms.groups]
+            # Read afresh, since an entry changes no version.
+            shown = (store.person(each.person.id) for each in found[(page - 1) * size :][:size])
+            return Found([self._summary(person) for person in shown if person], len(found))
+
+    def people(self) -> list[Person]:
+        with Store(self._site.gallery_path) as store:
+            return [each.person for each in self._current(store)]
+
+    def _current(self, store: Store) -> list[_Listing]:
+        with self._lock:
+            revision, today = store.revision(), date.today()
+            if (revision, today) != (self._revision, self._day):
+                versions = store.versions()
+                kept = [
+                    each for each in self._listings if versions.get(each.person.id) == each.version
+                ]
+                if today != self._day:
+                    kept = [each._replace(status=self._status(each.person)) for each in kept]
+                if len(versions) - len(kept) > _MOST_READ_SINGLY:
+                    kept, changed = [], store.people()
+                else:
+                    ids = versions.keys() - {each.person.id for each in kept}
+                    changed = list(filter(None, map(store.person, ids)))
+                kept += [self._listing(each, versions.get(each.id, 0)) for each in changed]
+                self._listings = sorted(kept, key=attrgetter("key"))
+                self._revision, self._day = revision, today
+            return self._listings
+
+    def _listing(self, person: Person, version: int) -> _Listing:
+        key = _search_key(f"{person.name}\t{person.member_id or ''}")
+        # Member 2 comes before Member 10, and both ways of writing the number are found.
+        order = _NUMBER.sub(lambda number: number[0].rjust(12, "\0"), key)
+        return _Listing(f"{order}\t{key}", version, person, self._status(person))
+
+    def _status(self, person: Person) -> str:
+        return self._summary(person)["status"]
+
+    def _summary(self, person: Person) -> Summary:
+        return summarise(person, self._site.settings.access, date.today())
+
+
+def _search_key(text: str) -> str:
+    """Without capitals or accents, which a phone's keyboard makes slow to type."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFD", name_key(text)))
+
+
+def person_by_id(site: Site, person_id: str) -> Person:
+    with Store(site.gallery_path) as store:
+        return _require(store, person_id)
+
+
+def person_named(site: Site, name: str) -> Person | None:
+    with Store(site.gallery_path) as store:
+        return store.find(name)
+
+
+def profile(site: Site, person_id: str) -> Profile:
+    now = TrustedClock(site.state_dir, site.settings.access).now()
+    with Store(site.gallery_path) as store:
+        person = _require(store, person_id)
+        return Profile(
+            person,
+            summarise(person, site.settings.access, date.today()),
+            refusal(person, store.calendar(), now, door=site.settings.door.name),
+            store.consents(person.id)[-1],
+            [store.packed_shot(shot_id).jpeg for shot_id in store.shots_of(person.id)],
+        )
+
+
+def calendar(site: Site) -> Calendar:
+    with Store(site.gallery_path) as store:
+        return store.calendar()
+
+
+def events(site: Site, wanted: Filter, size: int, page: int = 1) -> tuple[list[Entry], bool]:
+    """Newest first, and whether older ones remain."""
+    with EventLog(site.events_path) as log:
+        span, older = page_of(log, wanted, size, page)
+        found = _sound_rows(site, log, wanted, span)
+    return _entries(site, found[::-1]), older
+
+
+def event(site: Site, event_id: int) -> Entry | None:
+    with EventLog(site.events_path) as log:
+        found = _sound_rows(site, log, Filter(), IdRange(event_id, event_id))
+    return next(iter(_entries(site, found)), None)
+
+
+def names_of(site: Site, person_ids: Iterable[str | None]) -> dict[str, str]:
+    """Only these people's names. The log stays readable when the gallery is not."""
+    try:
+        with Store(site.gallery_path) as store:
+            people = (store.person(each) for each in set(person_ids) if each)
+            return {person.id: person.name for person in people if person}
+    except GalleryError as error:
+        site.warn(f"names cannot be shown. {error}")
+        return {}
+
+
+def _sound_rows(site: Site, log: EventLog, wanted: Filter, span: IdRange) -> list[Row]:
+    found: list[Row] = []
+    try:
+        found.extend(rows(log, wanted, span))
+    except LogError as error:
+        if not found:
+            raise
+        site.warn(f"some events are missing. {error}")
+    return found
+
+
+def _entries(site: Site, found: Sequence[Row]) -> list[Entry]:
+    names = names_of(site, (each for row in found for each in (row.person_id, row.nearest_id)))
+    return list(map(Entry, found, records(found, names)))
+
+
+def _require(store: Store, person_id: str) -> Person:
+    if person := store.person(person_id):
+        return person
+    raise NoSuchPerson("That person is not enrolled. They may have been erased.")

@@ -1,0 +1,182 @@
+"""What every request passes through: who may ask, forgery, limits, errors and headers."""
+
+import hmac
+import importlib
+import pkgutil
+from functools import partial
+
+from starlette import routing
+from starlette.applications import Starlette
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from gallery.errors import GalleryError, NoSuchPerson
+from kiosk.admin.staff import find_account
+from kiosk.core.errors import KioskError
+from kiosk.web import pages
+from kiosk.web.call import SESSION_COOKIE, Call
+from kiosk.web.desk import FrontDesk
+from kiosk.web.guesses import is_known_browser, mark_cookie
+from kiosk.web.lanes import Busy, Work
+from kiosk.web.routes import ROUTES, Route
+from kiosk.web.uploads import MOST_UPLOADS, BadForm, read_form
+
+# Faces are written into the page that shows them, so they have no address to be cached under.
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self' data:; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "cache-control": "no-store",
+    "cross-origin-opener-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+_STATIC = "/static"
+_FORGED = "That form was out of date, so nothing was done. Go back, reload the page and try again."
+_TROUBLES = (KioskError, GalleryError, OSError)
+
+for _module in pkgutil.iter_modules(pages.__path__):
+    importlib.import_module(f"{pages.__name__}.{_module.name}")
+
+
+def make_app(desk: FrontDesk, plain_host: str | None) -> ASGIApp:
+    """Without TLS only loopback's own names are served: another site may point its name there."""
+    routes: list[routing.BaseRoute] = [
+        routing.Route(route.path, partial(_answer, desk, route), methods=[route.method])
+        for route in sorted(ROUTES.values(), key=lambda route: len(route.parameters))
+    ]
+    routes.append(routing.Mount(_STATIC, StaticFiles(packages=[(__package__, "static")])))
+    hosts = ["localhost", plain_host, f"[{plain_host}]"] if plain_host else ["*"]
+    failed = partial(_failed, desk)
+    app = Starlette(
+        routes=routes,
+        middleware=[Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)],
+        exception_handlers={HTTPException: failed, Exception: failed},
+    )
+    app.router.redirect_slashes = False
+    return partial(_with_headers, app)
+
+
+async def _with_headers(app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            headers = MutableHeaders(scope=message)
+            headers.update(_HEADERS)
+            if scope["path"].startswith(f"{_STATIC}/") and message["status"] < 400:
+                headers["cache-control"] = "no-cache"
+        await send(message)
+
+    await app(scope, receive, sending)
+
+
+async def _answer(desk: FrontDesk, route: Route, request: Request) -> Response:
+    call = Call(desk, request)
+    try:
+        call.signed_in = desk.sessions.find(call.cookie(SESSION_COOKIE), in_use=not route.live)
+        if refusal := _refusal(call, route):
+            return refusal
+        asker, problem = call.signed_in or call.address, None
+        if route.method == "POST":
+            call.sent = route.name
+            if _is_from_elsewhere(request):
+                return _failure(call, 403, "Nothing was done", _FORGED)
+            try:
+                await _take_form(call, route)
+            except BadForm as error:
+                problem = error
+            if route.role and not problem and not _has_form_token(call):
+                return _failure(call, 403, "Nothing was done", _FORGED)
+        lane = desk.lanes[_work(call, route)]
+        return await lane.run(asker, partial(_run, call, route, problem))
+    except ClientDisconnect:
+        return Response(status_code=400)
+    except _TROUBLES as error:
+        status = 404 if isinstance(error, NoSuchPerson) else getattr(error, "status", 409)
+        if route.live and not isinstance(error, Busy):
+            return call.part("trouble", message=_words(error))
+        title = "That did not work" if route.method == "POST" else "This cannot be shown"
+        return _failure(call, status, title, _words(error))
+    finally:
+        await call.form.close()
+        if route.uploads:
+            desk.uploading.discard(call)
+
+
+def _refusal(call: Call, route: Route) -> Response | None:
+    if call.may(route.name):
+        return None
+    if call.signed_in:
+        return _failure(call, 403, "This is for the owner", "Ask an owner to sign in and do it.")
+    back = call.request.url.path if route.method == "GET" and not route.live else None
+    return call.go("sign_in_page", to=back if back != "/" else None)
+
+
+def _is_from_elsewhere(request: Request) -> bool:
+    """This alone guards the sign-in form, which has no session to hold a token."""
+    if site := request.headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    origin = request.headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != request.headers.get("host")
+
+
+def _has_form_token(call: Call) -> bool:
+    return hmac.compare_digest(ascii(call.typed("token")), ascii(call.session.form_token))
+
+
+async def _take_form(call: Call, route: Route) -> None:
+    if route.uploads:
+        if len(call.desk.uploading) >= MOST_UPLOADS:
+            raise Busy
+        call.desk.uploading.add(call)
+    call.form = await read_form(call.request, uploads=route.uploads, signed_in=bool(route.role))
+
+
+def _work(call: Call, route: Route) -> Work:
+    """Strangers' guesses must not fill the queue that a known browser waits in."""
+    name = call.typed("name")
+    mark = route.work is Work.PASSWORD and call.cookie(mark_cookie(name))
+    if mark and is_known_browser(find_account(call.desk.site, name), mark):
+        return Work.KNOWN_PASSWORD
+    return route.work
+
+
+def _run(call: Call, route: Route, problem: BadForm | None) -> Response:
+    try:
+        if problem:
+            raise problem
+        return route.handler(call)
+    except _TROUBLES as error:
+        if route.again is None:
+            raise
+        call.problem = _words(error)
+        call.notices.clear()
+        response = route.again(call)
+        response.status_code = problem.status if problem else response.status_code
+        return response
+
+
+def _words(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"The device reported an error: {error.strerror or error}. See `kiosk doctor`."
+    return str(error)
+
+
+def _failure(call: Call, status: int, title: str, message: str) -> Response:
+    call.problem = ""
+    return call.page("failure", status, title=title, message=message)
+
+
+async def _failed(desk: FrontDesk, request: Request, error: Exception) -> Response:
+    call = Call(desk, request)
+    if isinstance(error, HTTPException):
+        call.signed_in = desk.sessions.find(call.cookie(SESSION_COOKIE), in_use=False)
+        return _failure(call, error.status_code, "No such page", "The address may be mistyped.")
+    message = "The door is not affected. The details are in the device's journal."
+    return _failure(call, 500, "Something went wrong", message)

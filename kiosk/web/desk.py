@@ -1,0 +1,49 @@
+"""What all requests share."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from kiosk.admin import door
+from kiosk.admin.views import Roster
+from kiosk.core.settings import Settings
+from kiosk.core.site import Site
+from kiosk.link.doors import doors
+from kiosk.web.guesses import Guesses
+from kiosk.web.lanes import Lane, Recent, Work
+from kiosk.web.sessions import Sessions
+
+if TYPE_CHECKING:
+    from kiosk.web.sitting import Sitting
+
+STATUS_FRESH_S = 0.5
+VIEW_FRESH_S = 0.25
+
+
+class Demo(NamedTuple):
+    """What `kiosk demo --web` adds: a sign-in that is filled in, and visitors to send."""
+
+    name: str
+    password: str
+    visitors: Mapping[str, Callable[[], None]]
+
+
+class FrontDesk:
+    """`read_settings` gives them as the file has them now, for the checks."""
+
+    def __init__(
+        self, site: Site, read_settings: Callable[[], Settings], demo: Demo | None = None
+    ) -> None:
+        self.site = site
+        self.read_settings = read_settings
+        self.demo = demo
+        self.sessions = Sessions(site)
+        self.guesses = Guesses()
+        self.lanes = {work: Lane(work) for work in Work}
+        self.roster = Roster(site)
+        self.status = Recent(partial(door.status, site), STATUS_FRESH_S)
+        self.doors = Recent(partial(doors, site), STATUS_FRESH_S)
+        self.view = Recent(partial(door.view, site), VIEW_FRESH_S)
+        self.uploading: set[object] = set()
+        self.sitting: Sitting | None = None
+        self.armed_name: str | None = None

@@ -1,0 +1,71 @@
+"""Who is signed in. Sessions live in memory alone, so a full disk cannot keep staff out."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from kiosk.admin.staff import Account, find_account
+from kiosk.core.site import Site
+
+IDLE_S = 2 * 3600
+LONGEST_S = 12 * 3600
+_MOST_EACH = 20
+
+
+class Notice(NamedTuple):
+    """Shown once, on the next page."""
+
+    tone: Literal["good", "warn", "bad"]
+    text: str
+    secret: str = ""
+
+
+@dataclass(eq=False)
+class Session:
+    account: Account
+    began_s: float
+    used_s: float
+    token: str = field(default_factory=secrets.token_urlsafe)  # in the cookie
+    form_token: str = field(default_factory=secrets.token_urlsafe)  # in every form
+    notices: list[Notice] = field(default_factory=list)
+
+
+class Sessions:
+    def __init__(self, site: Site, clock: Callable[[], float] = time.monotonic) -> None:
+        self._site = site
+        self._clock = clock
+        self._lock = threading.Lock()
+        self._by_token: dict[str, Session] = {}
+
+    def begin(self, account: Account) -> Session:
+        session = Session(account, self._clock(), self._clock())
+        with self._lock:
+            theirs = [each for each in self._by_token.values() if each.account.name == account.name]
+            if len(theirs) >= _MOST_EACH:
+                del self._by_token[min(theirs, key=lambda each: each.used_s).token]
+            self._by_token[session.token] = session
+        return session
+
+    def end(self, session: Session) -> None:
+        with self._lock:
+            self._by_token.pop(session.token, None)
+
+    def find(self, token: str, *, in_use: bool) -> Session | None:
+        """The account is read afresh, so a change to it from anywhere holds at once.
+
+        A page that only refreshes itself is not `in_use`, and does not keep its session going.
+        """
+        if (session := self._by_token.get(token)) is None:
+            return None
+        now_s, account = self._clock(), find_account(self._site, session.account.name)
+        expired = now_s > min(session.used_s + IDLE_S, session.began_s + LONGEST_S)
+        if expired or account is None or account.password_hash != session.account.password_hash:
+            self.end(session)
+            return None
+        session.account = account
+        if in_use:
+            session.used_s = now_s
+        return session

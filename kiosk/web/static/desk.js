@@ -1,0 +1,141 @@
+// Conveniences only: every page works without them.
+"use strict";
+
+const byScript = { "x-by-script": "1" };
+const offline = document.getElementById("offline");
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+
+// Changes only what differs, so that focus, a chosen file and a screen reader's place all stay.
+function update(old, fresh) {
+  let place = old.firstChild;
+  for (const wanted of [...fresh.childNodes]) {
+    const suits = (node) => node && node.nodeName === wanted.nodeName && node.id === wanted.id;
+    const node = wanted.id ? [...old.children].find(suits) : suits(place) && place;
+    if (!node) {
+      old.insertBefore(wanted, place);
+      continue;
+    }
+    while (wanted.id && place && place !== node) place = removed(place);
+    place = node.nextSibling;
+    if (node.nodeType !== Node.ELEMENT_NODE) {
+      if (node.data !== wanted.data) node.data = wanted.data;
+      continue;
+    }
+    for (const { name } of [...node.attributes]) {
+      if (!wanted.hasAttribute(name)) node.removeAttribute(name);
+    }
+    for (const { name, value } of wanted.attributes) {
+      if (node.getAttribute(name) !== value) node.setAttribute(name, value);
+    }
+    update(node, wanted);
+  }
+  while (place) place = removed(place);
+}
+
+function removed(node) {
+  const next = node.nextSibling;
+  node.remove();
+  return next;
+}
+
+// The page, or nothing if the server has sent the browser elsewhere or cannot be reached.
+async function ask(address, options) {
+  try {
+    const response = await fetch(address, { headers: byScript, ...options });
+    offline.hidden = true;
+    if (response.status !== 204) return { ok: response.ok, page: parse(await response.text()) };
+    location.assign(response.headers.get("location"));
+  } catch {
+    offline.hidden = false;
+  }
+  return {};
+}
+
+for (const part of document.querySelectorAll("[data-live]")) {
+  const { live, every } = part.dataset; // with no `every`, it is fetched once
+  const refresh = async () => {
+    if (!document.hidden) {
+      const signal = every < 2000 ? AbortSignal.timeout(5000) : null;
+      const { ok, page } = await ask(live, { signal });
+      if (ok) update(part, page.body);
+      else if (page) offline.hidden = false;
+      if (ok && !every) return;
+    }
+    setTimeout(refresh, offline.hidden ? (every ?? 500) : 2000);
+  };
+  refresh();
+}
+
+for (const form of document.querySelectorAll("[data-results]")) {
+  let asking = false;
+  const address = () => `${form.action}?${new URLSearchParams(new FormData(form))}`;
+  form.addEventListener("input", async () => {
+    if (asking) return;
+    asking = true;
+    for (let asked; asked !== address(); ) {
+      const { ok, page } = await ask((asked = address()));
+      const id = form.dataset.results;
+      if (ok) update(document.getElementById(id), page.getElementById(id));
+    }
+    asking = false;
+  });
+}
+
+// An upload is sent from here, so that a refused photo need not be taken again.
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.dataset.busy) return;
+  if (form.hasAttribute("aria-busy")) return event.preventDefault();
+  const button = form.querySelector("button");
+  const label = button.textContent;
+  form.setAttribute("aria-busy", "true");
+  button.textContent = form.dataset.busy;
+  if (form.enctype !== "multipart/form-data") return;
+  event.preventDefault();
+  const { page } = await ask(form.action, { method: "POST", body: new FormData(form) });
+  form.removeAttribute("aria-busy");
+  button.textContent = label;
+  if (!page) return;
+  document.title = page.title;
+  update(document.querySelector("main"), page.querySelector("main"));
+  scrollTo(0, 0);
+  document.querySelector("#notices:has(*), main:not(:has(#notices *))").focus();
+});
+
+// The Back button must not bring back faces, or a page from a session that has ended.
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+// Dragging over the camera's view fills in the edges of an area to ignore.
+const masking = document.getElementById("masking");
+if (masking) {
+  const aim = document.querySelector(".aim");
+  const fields = masking.querySelector("form").elements;
+  const edges = ["left", "top", "right", "bottom"].map((name) => fields[name]);
+  const draw = () => {
+    const [x, y, right, bottom] = edges.map((field) => +field.value);
+    const box = { x, y, width: Math.max(right - x, 0), height: Math.max(bottom - y, 0) };
+    for (const name in box) aim.querySelector("#draft").setAttribute(name, masking.open ? box[name] : 0);
+    aim.classList.toggle("drawing", masking.open);
+  };
+  const percent = (share) => Math.round(100 * Math.min(Math.max(share, 0), 1));
+  const point = (event) => {
+    const { left, top, width, height } = aim.getBoundingClientRect();
+    return [percent((event.clientX - left) / width), percent((event.clientY - top) / height)];
+  };
+  let start;
+  aim.addEventListener("pointerdown", (event) => {
+    if (!masking.open) return;
+    start = point(event);
+    aim.setPointerCapture(event.pointerId);
+  });
+  aim.addEventListener("pointermove", (event) => {
+    if (!aim.hasPointerCapture(event.pointerId)) return;
+    point(event).forEach((end, axis) => {
+      edges[axis].value = Math.min(start[axis], end);
+      edges[axis + 2].value = Math.max(start[axis], end);
+    });
+    draw();
+  });
+  masking.addEventListener("input", draw);
+  masking.addEventListener("toggle", draw);
+}

@@ -1,0 +1,120 @@
+"""`kiosk demo --web` in Chromium, as a phone and by keyboard: one launch of each."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from kiosk.cli import demo_site
+from kiosk.cli.demo import sample_people
+from tests.kiosk.daemon.test_unit import tool
+from tests.kiosk.rig.bench import ROOT
+from tests.support import PATIENCE_S
+
+FLAGS = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+)
+PAGES = ("/", "/people", "/people/new", "/groups", "/log", "/log/charts")
+FOCUSED = """document.querySelector(":is(a, button, summary):focus")?.textContent.trim()"""
+UNNAMED = """[...document.querySelectorAll("input:not([type=hidden]), select, button, a")].filter(
+    (each) => !(each.labels?.length || each.ariaLabel || each.textContent.trim())).length"""
+
+
+@pytest.fixture
+def demo(tmp_path):
+    command = [sys.executable, "-m", "kiosk", "demo", "--web", "--port", "0"]
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, cwd=ROOT, env=environment, text=True, **pipes) as process:
+        try:
+            yield process.stdout.readline().split()[-1]
+            process.send_signal(signal.SIGTERM)
+            assert "Traceback" not in process.communicate(timeout=PATIENCE_S)[0]
+        finally:
+            process.kill()
+    assert process.returncode == 0 and not list(tmp_path.iterdir())
+
+
+@pytest.fixture
+def page(demo):
+    chromium, complaints = tool("chromium"), []
+    expect.set_options(timeout=PATIENCE_S * 1000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+        page = browser.new_page(base_url=demo, viewport={"width": 320, "height": 640})
+        page.set_default_timeout(PATIENCE_S * 1000)
+        page.on("pageerror", complaints.append)
+        page.on("console", lambda said: "Policy" in said.text and complaints.append(said.text))
+        yield page
+        browser.close()
+    assert not complaints
+
+
+def press(page, name):
+    """Reach a control with Tab alone, and press it."""
+    for _ in range(40):
+        if page.evaluate(FOCUSED) == name:
+            return page.keyboard.press("Enter")
+        page.keyboard.press("Tab")
+    pytest.fail(f"the keyboard does not reach {name}")
+
+
+def test_a_shift_at_the_desk(page):
+    page.goto("/")
+    press(page, "Sign in")
+    page.wait_for_url("/")
+    press(page, "A suspended member")
+    expect(page.locator("#notices")).to_be_focused()
+    page.wait_for_load_state()
+    newest = page.locator("#latest li a").first
+    seeded = newest.get_attribute("href")
+    page.get_by_role("button", name="Unlock").focus()
+    expect(newest).not_to_have_attribute("href", seeded)
+    expect(newest).to_contain_text("Refused · suspended")
+    expect(page.get_by_role("button", name="Unlock")).to_be_focused()
+    newest.click()
+    page.wait_for_url("/log/*")
+    press(page, "Let them in again")
+    expect(page.locator("#notices")).to_contain_text("No longer suspended")
+
+    # A refused photo stays chosen, so overruling the check takes no second one.
+    page.goto("/people/new")
+    page.get_by_label("Full name").fill("A twin")
+    page.get_by_label("From a photo").check()
+    page.get_by_label("Photos").set_input_files(sample_people()[demo_site.MEMBER][0])
+    page.get_by_label("They have agreed").check()
+    press(page, "Continue")
+    page.get_by_label("This is a twin").check()
+    press(page, "Continue")
+    expect(page.locator("#notices")).to_contain_text("A twin is enrolled")
+
+    page.goto("/people/new")
+    page.get_by_label("Full name").fill("A newcomer")
+    page.get_by_label("They have agreed").check()
+    press(page, "Continue")
+    expect(page.get_by_alt_text("What the door’s camera sees")).to_be_visible()
+    expect(page.locator("#notices")).to_contain_text("A newcomer is enrolled")
+
+    for path in PAGES:
+        page.goto(path)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), path
+        assert page.evaluate(UNNAMED) == 0, path
+
+    page.set_viewport_size({"width": 1280, "height": 900})
+    page.goto("/setup/camera")
+    expect(page.locator(".aim img")).to_be_visible()
+    press(page, "Ignore part of the view")
+    box = page.locator(".aim").bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(box["x"] - 20, box["y"] - 20)
+    page.mouse.up()
+    press(page, "Ignore faces there")
+    expect(page.get_by_text("0 to 50% across, 0 to 50% down").first).to_be_visible()

@@ -1,0 +1,92 @@
+"""The front desk beside the real daemon, on the rig."""
+
+import re
+import shlex
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from kiosk.admin import staff
+from kiosk.core.site import Site
+from tests.kiosk.daemon.test_unit import tool
+from tests.kiosk.rig.bench import RELAY, ROOT, UNIT_FILE, unit_setting
+from tests.kiosk.web.support import PASSWORD, Client
+from tests.support import until
+
+WEB_UNIT = ROOT / "systemd" / "stringface-kiosk-web.service"
+
+
+def test_systemd_accepts_the_unit_and_rates_it_well(tmp_path):
+    unit = tmp_path / WEB_UNIT.name
+    unit.write_text(WEB_UNIT.read_text().replace(unit_setting("ExecStart").split()[0], "/bin/true"))
+    analyze = tool("systemd-analyze")
+    result = subprocess.run([analyze, "verify", "--man=no", unit], capture_output=True, text=True)
+    assert result.returncode == 0 and unit.name not in result.stdout + result.stderr
+    command = [analyze, "security", "--offline=true", "--threshold=20", unit]
+    assert subprocess.run(command, capture_output=True).returncode == 0
+    assert "kiosk-web" not in UNIT_FILE.read_text()  # the door depends on it in no way
+
+
+@pytest.fixture
+def service(bench):
+    """The unit's own command, which waits for the first account, and the address that it gives."""
+    bench.configure(web={"host": "127.0.0.1", "port": 0})
+    bench.start()
+    arguments = shlex.split(re.search("^ExecStart=(.*)", WEB_UNIT.read_text(), re.M)[1])[1:]
+    with bench._popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as web:
+        try:
+            assert "Nothing listens" in web.stdout.readline()
+            staff.add_account(Site(bench.state), "owner", None, PASSWORD)
+            yield web, web.stdout.readline().split()[-1]
+        finally:
+            web.kill()
+        assert "Traceback" not in web.stdout.read()
+
+
+def test_it_works_the_door_and_neither_flooding_nor_killing_it_holds_the_door_up(bench, service):
+    web, address = service
+    with Client(address) as owner:
+        owner.sign_in("owner")
+        bench.expect_pulse(lambda: owner.submit("/unlock"))
+        owner.submit("/lockdown")
+        assert bench.ask("status")["lockdown"]
+        owner.submit("/unlock", status=422)
+        owner.submit("/lockdown", active="no")
+        worked = ("unlocked", "lockdown", "lockdown_lifted")
+        until(lambda: {(kind, "web:owner") for kind in worked} <= set(bench.rows("kind, operator")))
+        until(lambda: "data:image/jpeg" in owner.get("/setup/camera/live").text)
+        assert "Door program : Fine" in owner.read("/setup/checks/findings")
+        theirs = re.search(r'href="(/people/\w{8,})"', owner.get("/people").text)[1]
+
+    stop, answered = threading.Event(), set()
+
+    def flood(path, **form):
+        with Client(address) as client, suppress(httpx.TransportError):
+            client.cookies.update(owner.cookies)
+            client.token, client.follow_redirects = owner.token, False
+            while not stop.is_set():
+                client.send_form(path, **form) if form else client.get(path)
+                answered.add(path)
+
+    floods = {
+        **{path: {} for path in ("/live", "/people", "/log.csv", "/setup/camera/live")},
+        f"{theirs}/rename": {"name": "Member 1"},
+        "/sign-in": {"name": "owner", "password": "a guess"},
+    }
+    with ThreadPoolExecutor(len(floods)) as pool:
+        try:
+            for path, form in floods.items():
+                pool.submit(flood, path, **form)
+            until(lambda: len(answered) == len(floods))
+            bench.expect_pulse(bench.press_exit)
+            bench.expect_pulse(lambda: bench.visit("member"))
+            web.kill()
+        finally:
+            stop.set()
+    bench.expect_pulse(bench.press_exit)
+    assert bench.level(RELAY) == 0 and bench.faults() == []
+    assert bench.kiosk("doctor", "--only", "gallery", "--only", "log")[0] == 0

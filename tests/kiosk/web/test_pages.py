@@ -1,0 +1,265 @@
+"""Each page does what it offers, through the same operations as the commands."""
+
+import csv
+import io
+import os
+import re
+import tempfile
+import time
+import zipfile
+from datetime import datetime, timedelta
+
+import pytest
+
+from gallery.store import Store
+from gallery.store.calendar import Calendar
+from gallery.store.records import Consent
+from gallery.templates.shot import pack_shot
+from kiosk.admin import views
+from kiosk.admin.mask import masked
+from kiosk.cli.demo import sample_people
+from kiosk.core.reasons import Reason
+from kiosk.entry.lockdown import Lockdown
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.photos import read_photo
+from kiosk.log.event import Event, Kind
+from kiosk.log.event_log import EventLog
+from tests.kiosk.web.support import enrol, logged, stored, words
+from tests.support import kiosk
+
+AGREED = {"agreed": "yes", "consent": "Signed the form"}
+
+
+def photo(person, number=0, field="photos"):
+    return [(field, ("image.jpg", sample_people()[person][number].read_bytes()))]
+
+
+def shot(person, number=0):
+    image = read_photo(sample_people()[person][number])
+    return pack_shot(cut_shot(image, FaceFinder().subject(image)))
+
+
+def log(site, *events):
+    with EventLog(site.events_path) as events_log:
+        events_log.append(*events)
+
+
+def uploads_held():
+    links = (os.path.realpath(entry) for entry in os.scandir("/proc/self/fd"))
+    return [link for link in links if "memfd:upload" in link]
+
+
+@pytest.fixture
+def no_temporary_files(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+
+
+def test_adding_someone_from_a_photo(served, clerk, no_temporary_files):
+    clerk.submit("/groups/add", name="Daytime", hours="mon-fri 8am-6pm")
+    form = {"name": "Member 5", "how": "photo", "groups": "Daytime", "until": "2099-01-31"}
+    assert "consent" in clerk.submit("/people/new", photo("s5"), 422, **form)
+    assert stored(served.site, "Member 5") is None
+    # Past the size at which the framework would move an upload to a file.
+    [(field, (name, content))] = photo("s5")
+    padded = [(field, (name, content + bytes(2_000_000)))]
+    assert "with 1 picture" in clerk.submit("/people/new", padded, **form, **AGREED)
+    person = stored(served.site, "Member 5")
+    assert (person.terms.groups, str(person.terms.valid_until)) == (("Daytime",), "2099-01-31")
+    consent = views.profile(served.site, person.id).consent
+    assert (consent.text, consent.operator) == ("Signed the form", "web:desk")
+    assert logged(served.site)[-1] == ("enrolled", "web:desk")
+    assert not uploads_held()
+
+
+def test_a_refused_photo_says_why_and_offers_the_override(served, clerk):
+    enrol(served.site, "Member 5", shot("s5"))
+    form = {"name": "A twin", "how": "photo", **AGREED}
+    page = clerk.submit("/people/new", [("photos", ("a.jpg", b"not a photo"))], 422, **form)
+    assert "The photo: damaged, or not a JPEG" in page and "This is a twin" not in page
+    page = clerk.submit("/people/new", photo("s5"), 422, **form)
+    assert "already enrolled as 'Member 5'" in page and "This is a twin" in page
+    assert "--" not in page and not uploads_held()
+    clerk.submit("/people/new", photo("s5"), twin="yes", **form)
+    assert stored(served.site, "A twin").shots == 1
+
+
+def test_a_new_person_never_takes_over_a_namesakes_record(served, clerk):
+    enrol(served.site, "Member 1")
+    page = clerk.submit("/people/new", status=422, name="member 1", how="pin", **AGREED)
+    assert "already enrolled" in page and not stored(served.site, "Member 1").pins
+
+
+def test_someone_with_no_face_gets_a_pin_that_is_shown_once(served, clerk):
+    form = {"name": "Member 1", "how": "pin", "until": "2099-01-31", **AGREED}
+    pin = re.search(r"again\. (\d{6})", clerk.submit("/people/new", **form))[1]
+    person = stored(served.site, "Member 1")
+    assert person.pins == 1 and str(person.terms.valid_until) == "2099-01-31"
+    assert pin not in clerk.read(f"/people/{person.id}")
+
+
+def test_approval_falls_only_on_the_pictures_that_were_shown(served, clerk):
+    person = enrol(served.site, "Member 5", shot("s5"), pending=True)
+    assert "Waiting for approval Member 5" in clerk.read("/")
+    shown = clerk.get(f"/people/{person.id}/review").text
+    assert shown.count("data:image/jpeg") == 1
+    seen = re.search(r'name="seen" value="(\w+)"', shown)[1]
+    with Store(served.site.gallery_path) as store:
+        store.add_shots(person.id, store.consents(person.id)[0], [shot("s5", 1)], pending=True)
+    page = clerk.send_form(f"/people/{person.id}/approve", seen=seen)
+    assert "not the pictures that you saw" in words(page)
+    seen = re.search(r'name="seen" value="(\w+)"', page.text)[1]
+    clerk.submit(f"/people/{person.id}/approve", seen=seen)
+    assert stored(served.site, "Member 5").shots == 2
+    assert "Waiting for approval" not in clerk.read("/")
+
+
+def test_everything_on_a_persons_page_is_done_and_logged_under_the_account(served, clerk):
+    theirs = f"/people/{enrol(served.site, 'Member 5', shot('s5')).id}"
+    before = len(logged(served.site))
+    for name in ("Early", "Late"):
+        clerk.submit("/groups/add", name=name, hours="daily 06:00-07:00")
+    clerk.submit(
+        f"{theirs}/access", groups=["Early", "Late"], valid_from="2020-01-01", entry="both"
+    )
+    assert "Cannot enter now: suspended. Unpaid" in clerk.submit(
+        f"{theirs}/suspend", reason="Unpaid"
+    )
+    clerk.submit(f"{theirs}/resume")
+    clerk.submit(f"{theirs}/rename", name="Member 6")
+    assert "run or a repeat" in clerk.submit(f"{theirs}/pin", status=422, pin="123456")
+    clerk.submit(f"{theirs}/pin", pin="402917")
+    clerk.submit(f"{theirs}/card", card="0012345678")
+    clerk.submit(f"{theirs}/revoke", kind="pin")
+    person = stored(served.site, "Member 6")
+    assert (person.pins, person.cards, person.terms.suspended) == (0, 1, None)
+    assert (person.terms.groups, person.terms.entry) == (("Early", "Late"), "both")
+    export = zipfile.ZipFile(io.BytesIO(clerk.send_form(f"{theirs}/export").content))
+    assert {"person.json", "shots/1.jpg"} <= set(export.namelist())
+    clerk.submit(f"{theirs}/erase", status=422)
+    clerk.submit(f"{theirs}/erase", what="face")
+    assert stored(served.site, "Member 6").shots == 0
+    assert "Nobody is enrolled yet" in clerk.submit(f"{theirs}/erase", what="everything")
+    assert "not enrolled" in clerk.read(theirs, 404)
+    assert "Member" not in clerk.read("/log")
+    assert {operator for _, operator in logged(served.site)[before:]} == {"web:desk"}
+
+
+def test_search_pages_and_follows_changes_made_elsewhere(served, clerk):
+    with Store(served.site.gallery_path) as store, store.transaction():
+        for name in ("Café cleaner", *(f"Member {number}" for number in range(1, 46))):
+            store.enrol(name, Consent("agreed", "test"))
+
+    def found(**query):
+        return re.findall(r"<strong><bdi>(.*?)</bdi>", clerk.get("/people", params=query).text)
+
+    assert found()[:3] == ["Café cleaner", "Member 1", "Member 2"]
+    assert found(page=2) == [f"Member {number}" for number in range(40, 46)]
+    assert found(q="CLEAN cafe") == ["Café cleaner"]
+    assert found(q="mem 45") == ["Member 45"]
+    kiosk("suspend", "Member 3")
+    kiosk("rename", "Member 45", "Visitor")
+    kiosk("remove", "Member 44", "--yes")
+    assert found(status="barred") == ["Member 3"]
+    assert found(page=2)[-2:] == ["Member 43", "Visitor"]
+    assert "Nobody matches" in clerk.read("/people", q="45")
+
+
+def test_groups_and_holidays(served, clerk):
+    assert "unclear" in clerk.submit("/groups/add", status=422, name="Day", hours="mon 9-5")
+    clerk.submit("/groups/add", name="Day", hours="mon 9am-5pm")
+    assert "already" in clerk.submit(
+        "/groups/add", status=422, name="day", hours="daily 0:00-24:00"
+    )
+    assert "tue 09:00-10:00" in clerk.submit("/groups/hours", group="Day", hours="tue 9am-10am")
+    holiday = {"first": "2030-12-25", "last": "", "yearly": "yes"}
+    assert "25 December every year" in clerk.submit("/groups/holidays", **holiday)
+    clerk.submit("/groups/holidays", delete="yes", **{**holiday, "first": "2000-12-25"})
+    clerk.submit("/groups/delete", group="Day")
+    assert views.calendar(served.site) == Calendar()
+
+
+def test_last_night_and_its_csv(served, clerk):
+    midnight = datetime.now().replace(hour=0, minute=0, second=0)
+    for hours, name in ((-9, "Afternoon"), (-2, "=Night"), (8, "Morning")):
+        at = (midnight + timedelta(hours=hours)).timestamp()
+        log(served.site, Event(Kind.GRANTED, Reason.MATCHED, enrol(served.site, name).id, time=at))
+    page = clerk.read("/log", when="night", show="entries")
+    assert "=Night" in page and "Afternoon" not in page and "Morning" not in page
+    download = clerk.get("/log.csv", params={"when": "night", "show": "entries"})
+    assert [row["person"] for row in csv.DictReader(io.StringIO(download.text))] == ["'=Night"]
+    assert "3 entries" in clerk.read("/log/charts", days=30)
+    assert "must not be after" in clerk.read("/log", 422, since="2030-02-01", until="2030-01-01")
+
+
+def test_a_long_log_is_paged_and_its_csv_is_whole(served, clerk):
+    log(served.site, *(Event(Kind.DENIED, Reason.NO_MATCH) for _ in range(2_500)))
+    assert clerk.read("/log", show="refusals", page=63).count("Unknown visitor") == 20
+    assert clerk.get("/log.csv").text.count("no_match") == 2_500
+
+
+def test_a_refusal_has_its_remedy_one_tap_away_until_it_is_dealt_with(served, clerk):
+    person = enrol(served.site, "Member 1")
+    kiosk("suspend", "Member 1")
+    log(served.site, Event(Kind.DENIED, Reason.SUSPENDED, person.id))
+    event = f"/log/{len(logged(served.site))}"
+    page = clerk.get(event)
+    assert "Refused: suspended" in words(page) and "kiosk" not in words(page)
+    assert f'action="/people/{person.id}/resume"' in page.text
+    clerk.submit(f"/people/{person.id}/resume")
+    assert "/resume" not in clerk.get(event).text
+
+
+def test_every_reason_can_be_shown(served, owner):
+    person, first = enrol(served.site, "Member 1"), len(logged(served.site)) + 1
+    log(served.site, *(Event(Kind.DENIED, reason, person.id) for reason in Reason))
+    for event_id, reason in enumerate(Reason, first):
+        assert reason.words in owner.read(f"/log/{event_id}")
+
+
+def test_explain_draws_the_match_within_the_policy_and_keeps_nothing(served, clerk):
+    enrol(served.site, "Member 5", shot("s5"), shot("s5", 1))
+    before = logged(served.site), sorted(served.site.state_dir.iterdir())
+    page = clerk.send_form("/log/explain", photo("s5", 1, "photo"))
+    assert "Recognised as Member 5" in words(page) and "<polyline" in page.text
+    assert "style=" not in page.text and "<style" not in page.text
+    assert "Refused" in clerk.submit("/log/explain", photo("s12", 0, "photo"))
+    page = clerk.submit("/log/explain", {"photo": ("a.jpg", b"x")}, 422)
+    assert "The photo: damaged" in page and "/proc" not in page
+    assert (logged(served.site), sorted(served.site.state_dir.iterdir())) == before
+    assert not uploads_held()
+
+
+def test_a_downloaded_backup_restores_and_leaves_no_copy(served, owner, tmp_path):
+    enrol(served.site, "Member 1")
+    before, passphrase = sorted(served.site.state_dir.iterdir()), "a long  passphrase "
+    assert "differ" in owner.submit("/setup/backup", status=422, passphrase=passphrase, again="x")
+    download = owner.send_form("/setup/backup", passphrase=passphrase, again=passphrase)
+    assert sorted(served.site.state_dir.iterdir()) == before
+    (file := tmp_path / "door.backup").write_bytes(download.content)
+    restored = kiosk("restore", file, "--yes", stdin=passphrase, state=tmp_path / "new")
+    assert "Restored 1 person" in restored.stdout
+    assert "Backed up By owner (staff)" in owner.read("/setup/backup")
+
+
+def test_masking_and_confirming_the_time(served, owner):
+    edges = {"left": 10, "top": 0, "right": 40, "bottom": 50}
+    owner.submit("/setup/mask/add", status=422, **{**edges, "right": 5})
+    assert "10 to 40% across" in owner.submit("/setup/mask/add", **edges)
+    [area] = masked(served.site)
+    assert (area.left, area.bottom) == (0.1, 0.5)
+    owner.submit("/setup/mask/remove", area=repr(area))
+    assert masked(served.site) == []
+    assert "has changed" in owner.submit("/setup/clock", status=422, shown=int(time.time()) - 9000)
+    assert "right time" not in owner.submit("/setup/clock", shown=int(time.time()))
+    assert logged(served.site)[-1] == ("clock_confirmed", "web:owner")
+
+
+def test_with_the_door_down_and_both_files_damaged_a_lockdown_still_holds(served, clerk):
+    for path in (served.site.gallery_path, served.site.events_path):
+        path.write_bytes(b"x" * 8192)
+    page = clerk.submit("/lockdown")
+    assert Lockdown(served.site.state_dir).active
+    assert "Lift lockdown" in page and "is damaged" in page and "systemctl" not in page
+    assert "is damaged" in clerk.read("/people", 409)
+    assert "is damaged" in clerk.read("/log.csv", 409)
