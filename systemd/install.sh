@@ -8,6 +8,8 @@ readonly PREFIX=/opt/$NAME
 readonly STATE=/var/lib/$NAME
 readonly SETTINGS=/etc/$NAME/settings.yaml
 readonly UNIT=/etc/systemd/system/$NAME.service
+readonly WEB=$NAME-web
+readonly WEB_UNIT=/etc/systemd/system/$WEB.service
 readonly COMMAND=/usr/local/bin/kiosk
 SOURCE=$(cd "$(dirname "$(realpath "$0")")/.." && pwd)
 readonly SOURCE
@@ -59,10 +61,10 @@ build_release() {
     local pins=("numpy==$numpy_version")
     [[ $numpy_version != 1.* ]] || pins+=("opencv-python-headless<4.12")
     "$release/bin/pip" install --quiet --no-cache-dir --prefer-binary \
-        "$release/source[alerts,demo,keypad,link,plots]" "${pins[@]}"
+        "$release/source[alerts,demo,keypad,link,plots,web]" "${pins[@]}"
     mv "$release/source/docs" "$release/docs"
     rm -r "$release/source"
-    "$release/bin/python" -I -c 'import kiosk.daemon.service'
+    "$release/bin/python" -I -c 'import kiosk.daemon.service, kiosk.web.server'
 }
 
 prepare_account() {
@@ -83,19 +85,22 @@ prepare_account() {
 switch_to() {
     local release=$1
     if systemd_is_running && [[ -e $UNIT ]]; then systemctl stop "$NAME"; fi
+    if systemd_is_running && [[ -e $WEB_UNIT ]]; then systemctl stop "$WEB"; fi
     ln -sfn "$release" "$PREFIX/current"
     ln -sfn "$PREFIX/current/bin/kiosk" "$COMMAND"
     install -D -m 0644 "$SOURCE/systemd/$NAME.service" "$UNIT"
+    install -m 0644 "$SOURCE/systemd/$WEB.service" "$WEB_UNIT"
     find "$PREFIX" -maxdepth 1 -name 'release-*' ! -path "$release" -exec rm -r {} +
 }
 
 start_service() {
-    if command -v systemctl >/dev/null; then systemctl enable --quiet "$NAME"; fi
+    if command -v systemctl >/dev/null; then systemctl enable --quiet "$NAME" "$WEB"; fi
     if ! systemd_is_running; then
         say "systemd is not running here, so the kiosk has not been started"
         return
     fi
     systemctl daemon-reload
+    systemctl start --no-block "$WEB"
     systemctl start "$NAME" ||
         fail "The kiosk did not start. See: sudo kiosk doctor; journalctl -u $NAME"
 }
@@ -121,14 +126,17 @@ install_kiosk() {
     switch_to "$release"
     start_service
     say "Installed. Set your pins in $SETTINGS, then run: sudo kiosk doctor"
+    say "To open the front desk's pages, make an account: sudo kiosk staff add NAME"
 }
 
 uninstall_kiosk() {
-    if [[ -e $UNIT ]]; then
-        if systemd_is_running; then systemctl stop "$NAME"; fi
-        if command -v systemctl >/dev/null; then systemctl disable --quiet "$NAME"; fi
-    fi
-    rm -rf "$UNIT" "$COMMAND" "$PREFIX"
+    local service
+    for service in "$WEB" "$NAME"; do
+        [[ -e /etc/systemd/system/$service.service ]] || continue
+        if systemd_is_running; then systemctl stop "$service"; fi
+        if command -v systemctl >/dev/null; then systemctl disable --quiet "$service"; fi
+    done
+    rm -rf "$UNIT" "$WEB_UNIT" "$COMMAND" "$PREFIX"
     if systemd_is_running; then systemctl daemon-reload; fi
     say "Removed. Kept: $STATE (people and log), $SETTINGS, and the account $NAME."
 }

@@ -82,3 +82,11 @@ home_assistant:
 #  names: off
 #  allow_unlock: off
 #  allow_lockdown: off
+
+## The front desk's pages. Nothing listens until you run:  sudo kiosk staff add NAME
+## After a change:  sudo systemctl restart stringface-kiosk-web
+web:
+#  host: 0.0.0.0  # 127.0.0.1 for this device alone
+#  port: 8443
+#  certificate: /etc/stringface-kiosk/door.crt  # example
+#  key: /etc/stringface-kiosk/door.key  # example

@@ -43,6 +43,7 @@ _TOPICS = {
     "mask": "mask",
     "people": "list access suspend resume rename remove export",
     "recognition": "identify explain evaluate bench fetch-model",
+    "web": "web staff",
 }
 _MODULES = {name: topic for topic, names in _TOPICS.items() for name in names.split()}
 

@@ -5,7 +5,7 @@ import sys
 import click
 
 from kiosk.core.errors import KioskError
-from kiosk.core.text import printable
+from kiosk.core.text import plain_secret, printable
 
 _LONGEST_SECRET_LINE = 4096
 
@@ -28,10 +28,7 @@ def confirm(yes: bool, question: str) -> None:
 
 
 def read_secret(label: str, *, twice: bool = False) -> str:
-    """From a terminal without echo, or the first line of stdin. Arguments would show in `ps`.
-
-    Its spacing is made plain, since nobody can see a stray space in a hidden secret.
-    """
+    """From a terminal without echo, or the first line of stdin. Arguments would show in `ps`."""
     if sys.stdin.isatty():
         line = click.prompt(label, hide_input=True, confirmation_prompt=twice, err=True)
     else:
@@ -41,4 +38,4 @@ def read_secret(label: str, *, twice: bool = False) -> str:
             raise KioskError(f"{label} on standard input must be UTF-8 text.") from None
     if not line.strip():
         raise KioskError(f"{label} needed: run this in a terminal, or give it on standard input.")
-    return " ".join(line.split())
+    return plain_secret(line)

@@ -1,5 +1,6 @@
 """Every setting, with its default and its limits."""
 
+import ipaddress
 import shlex
 from contextlib import suppress
 from typing import Annotated, Literal
@@ -160,6 +161,21 @@ class HomeAssistantSettings(Section, frozen=True):
     allow_lockdown: bool = False
 
 
+class WebSettings(Section, frozen=True):
+    host: str = "0.0.0.0"
+    port: Annotated[int, Meta(ge=0, le=65_535)] = 8443
+    certificate: str | None = None
+    key: str | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            ipaddress.ip_address(self.host)
+        except ValueError:
+            raise ValueError("web.host must be an address, such as 0.0.0.0 or 127.0.0.1") from None
+        if self.key and not self.certificate:
+            raise ValueError("web.key needs web.certificate")
+
+
 class Settings(Section, frozen=True):
     liveness: bool = True
     turn: Literal["cued", "twice", "uncued"] = "cued"
@@ -174,6 +190,7 @@ class Settings(Section, frozen=True):
     log: LogSettings = field(default_factory=LogSettings)
     link: LinkSettings = field(default_factory=LinkSettings)
     home_assistant: HomeAssistantSettings = field(default_factory=HomeAssistantSettings)
+    web: WebSettings = field(default_factory=WebSettings)
     alerts: str | list[str] | None = None
 
     def __post_init__(self) -> None:

@@ -40,6 +40,10 @@ class Site:
         return self.state_dir / "events.db"
 
     @property
+    def staff_path(self) -> Path:
+        return self.state_dir / "staff.db"
+
+    @property
     def runtime_dir(self) -> Path:
         """For the service this is in memory, so it can be reached whatever becomes of the disk."""
         return SERVICE_RUNTIME if self.state_dir == SERVICE_STATE.resolve() else self.state_dir

@@ -32,6 +32,11 @@ def spreadsheet_cell(text: str) -> str:
     return _FORMULA_START.sub("'", printable(text))
 
 
+def plain_secret(typed: str) -> str:
+    """With plain spacing, since nobody can see a stray space in a hidden password."""
+    return " ".join(typed.split())
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     """'1 event', '1,200 events', '3 people'."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -46,6 +46,7 @@ class Kind(StrEnum):
     CLOCK_CONFIRMED = "clock_confirmed"
     MASK_CHANGED = "mask_changed"
     LOG_REPLACED = "log_replaced"
+    STAFF_CHANGED = "staff_changed"
     PAIRED = "paired"
     UNPAIRED = "unpaired"
     CONFLICT = "conflict"  # between changes made at two doors

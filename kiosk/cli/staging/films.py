@@ -21,17 +21,17 @@ _EYE_DISTANCE_PX = 72
 def turning_head(picture: Image, landmarks: Plane) -> Iterator[Image]:
     """Three seconds of BGR frames: the face on a solid head that waits, then turns 25°."""
     head = Solid.head(Portrait.of(picture, landmarks), HeadShape())
-    return _filmed(head.turned(25 * eased(time_s - _STILL_S)) for time_s in _TIMES_S)
+    return filmed(head.turned(25 * eased(time_s - _STILL_S)) for time_s in _TIMES_S)
 
 
 def moved_print(picture: Image, landmarks: Plane) -> Iterator[Image]:
     """Three seconds of BGR frames: the face on curved paper that waits, then swings 25°."""
     sheet = printed(Portrait.of(picture, landmarks))
     swings = (math.sin(math.pi * max(time_s - _STILL_S, 0)) for time_s in _TIMES_S)
-    return _filmed(held(sheet, SheetPose(25 * swing, 5 * swing, 0.3)) for swing in swings)
+    return filmed(held(sheet, SheetPose(25 * swing, 5 * swing, 0.3)) for swing in swings)
 
 
-def _filmed(layers: Iterator[Overlay]) -> Iterator[Image]:
+def filmed(layers: Iterator[Overlay]) -> Iterator[Image]:
     rng = np.random.default_rng(0)
     behind = wall(rng)
     for layer in layers:

@@ -66,7 +66,12 @@ def check_disk(site_facts: SiteFacts) -> Finding:
 
 def check_gallery(site_facts: SiteFacts) -> Finding:
     with Store(site_facts.site.gallery_path) as store:
-        store.check(shots=True)
+        # `check` is one long read, and a writer waiting behind it would shut the door out.
+        if site_facts.site.socket_path.exists():
+            store.audit()
+        else:
+            store.check()
+        store.check_shots()
         people = len(store.names())
     if not people:
         return warn("nobody is enrolled", "Add someone with `kiosk enroll`.")

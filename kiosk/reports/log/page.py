@@ -17,7 +17,7 @@ from kiosk.log.schema import Row
 from kiosk.reports.log.falling_scores import FallingScores, falling_scores
 from kiosk.reports.log.incidents import alarms, outages
 from kiosk.reports.log.tally import tally
-from kiosk.reports.pages import page_environment
+from kiosk.reports.pages import duration, page_environment
 
 LATEST_ENTRIES = 100
 MOST_DAYS = 400
@@ -45,7 +45,7 @@ def _template() -> jinja2.Template:
     environment.filters.update(
         counted=counted,
         day=_day,
-        duration=_duration,
+        duration=duration,
         moment=_moment,
         number="{:,}".format,
         sentence=_sentence,
@@ -72,13 +72,6 @@ def _moment(row: Row) -> str:
     moment = local_time(row.time_ms)
     day = f"{moment:%a %-d %b}" if moment.year == date.today().year else _day(moment)
     return f"{day}, {moment:%H:%M}{'' if row.clock_trusted else '?'}"
-
-
-def _duration(seconds: float) -> str:
-    for unit, unit_s in (("days", 86_400), ("h", 3_600), ("min", 60)):
-        if seconds >= 2 * unit_s:
-            return f"{seconds / unit_s:,.0f} {unit}"
-    return f"{seconds:.0f} s"
 
 
 def _sentence(text: str | None) -> Markup:

@@ -31,16 +31,20 @@ class Tally:
         return [sum(hours[hour] for hours in self.hours_by_day.values()) for hour in range(24)]
 
 
-def tally(log: EventLog, period: Filter) -> Tally:
-    """A day on which anything happened is listed, even if nobody came in."""
+def tally(log: EventLog, period: Filter, *, by_person: bool = True) -> Tally:
+    """A day on which anything happened is listed, even if nobody came in.
+
+    Counting entries `by_person` is most of the work.
+    """
     where, values = conditions(period)
     by_time = f"""
         SELECT time_ms / {QUARTER_MS}, count(*), sum(kind = '{Kind.GRANTED}'), sum(replayed),
             sum(NOT clock_trusted)
         FROM events WHERE {where} GROUP BY 1"""
+    kinds = f"'{Kind.DENIED}'" + f", '{Kind.GRANTED}'" * by_person
     by_outcome = f"""
         SELECT kind, reason, person_id, count(*) FROM events
-        WHERE {where} AND +kind IN ('{Kind.GRANTED}', '{Kind.DENIED}') GROUP BY 1, 2, 3"""
+        WHERE {where} AND +kind IN ({kinds}) GROUP BY 1, 2, 3"""
     found = Tally()
     log.check_if_small()
     for window in windows(log, span_of(log, period)):
