@@ -88,8 +88,11 @@ def set_access(site: Site, names: Sequence[str], **typed: str | Sequence[str]) -
     return result
 
 
-def read_doors(site: Site, typed: Sequence[str]) -> tuple[str, ...]:
-    """The doors in texts such as "main, Pool". None of them, as for "all", means every door."""
+def read_doors(site: Site, typed: Sequence[str], also: Iterable[str] = ()) -> tuple[str, ...]:
+    """The doors in texts such as "main, Pool". None of them, as for "all", means every door.
+
+    `also` are names to accept although no such door is paired now.
+    """
     known = site.door_names()
 
     def refuse(name: str) -> None:
@@ -98,7 +101,7 @@ def read_doors(site: Site, typed: Sequence[str]) -> tuple[str, ...]:
             "Set door.name, or pair that door first. For every door, write all."
         )
 
-    return read_names(typed, known, refuse, ("all", "any", "all doors", "*"))
+    return read_names(typed, [*also, *known], refuse, ("all", "any", "all doors", "*"))
 
 
 def rename(site: Site, name: str, new_name: str) -> tuple[Person, Person]:

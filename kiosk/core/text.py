@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # In much of Europe a spreadsheet splits at semicolons, so a formula could start after one too.
 _FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@＝＋－＠])')
+_FORMULA_GUARD = re.compile(r"""(?:^|(?<=;))'(?=[\s"]*[=+\-@＝＋－＠])""")
 _MOST_NAMES_SHOWN = 5
 
 
@@ -35,6 +36,13 @@ def spreadsheet_cell(text: str) -> str:
 def plain_secret(typed: str) -> str:
     """With plain spacing, since nobody can see a stray space in a hidden password."""
     return " ".join(typed.split())
+
+
+def from_spreadsheet_cell(cell: str) -> str:
+    """The text in a cell that was guarded against being a formula, or a number: ="007"."""
+    if cell.startswith('="') and cell.endswith('"'):
+        return cell[2:-1]
+    return _FORMULA_GUARD.sub("", cell) if "'" in cell else cell
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

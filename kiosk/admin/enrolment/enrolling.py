@@ -12,15 +12,13 @@ from gallery.store.records import Person
 from kiosk.admin import door
 from kiosk.admin.audit import record_change
 from kiosk.admin.enrolment.enroller import Enroller
-from kiosk.admin.enrolment.from_photos import shots_from
+from kiosk.admin.enrolment.from_photos import PhotoReader
 from kiosk.admin.enrolment.new_shot import NewShot, numbered
 from kiosk.admin.enrolment.progress import Progress
 from kiosk.admin.enrolment.request import Enrolment, Refused
 from kiosk.admin.enrolment.sameness import one_person
 from kiosk.admin.people import warn_of_clock
 from kiosk.core.site import Site
-from kiosk.faces.finding.finder import open_finder
-from kiosk.faces.models import open_matchers
 from kiosk.faces.photos import Eyes
 from kiosk.log.event import Kind
 
@@ -32,7 +30,7 @@ def enrol_from_photos(
 ) -> Person:
     """The photos are given by the labels that messages call them."""
     _check_name(site, request)
-    found = shots_from(dict(photos), open_finder(site), eyes, open_matchers(site.state_dir))
+    found = PhotoReader(site, eyes).read(dict(photos))
     for line in found.notes:
         note(line)
     return _store(site, request, found.samples, note, by_eyes=eyes is not None)

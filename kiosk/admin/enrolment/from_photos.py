@@ -1,5 +1,6 @@
 """Turns one person's photos into samples, and says which were of no use."""
 
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from kiosk.admin.enrolment.new_shot import MAX_SHOTS, NewShot, spread
 from kiosk.admin.enrolment.request import Refused
 from kiosk.admin.enrolment.subject import NoFace, upright_face
 from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
 from kiosk.faces.finding.align import cut_shot
-from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.finding.finder import FaceFinder, open_finder
 from kiosk.faces.finding.quality import flaw
+from kiosk.faces.models import open_matchers
 from kiosk.faces.photos import Eyes, PhotoError, read_photo, read_photo_with_eyes
 
 # Grey levels of standard deviation. Given --eyes, nothing else would notice an empty picture.
@@ -31,6 +34,25 @@ class _Cut:
     label: str
     packed: PackedShot
     flaw: Reason | None
+
+
+class PhotoReader:
+    """`shots_from` with the site's own models. Any thread may call it."""
+
+    def __init__(self, site: Site, eyes: Eyes | None = None) -> None:
+        self._site = site
+        self._eyes = eyes
+        self._per_thread = threading.local()
+        self._finder()  # a bad detector is no fault of any photo
+
+    def read(self, photos: dict[str, Path]) -> PhotoShots:
+        return shots_from(photos, self._finder(), self._eyes, open_matchers(self._site.state_dir))
+
+    def _finder(self) -> FaceFinder:
+        if not hasattr(self._per_thread, "finder"):  # OpenCV's detectors cannot be shared
+            self._per_thread.finder = open_finder(self._site)
+        finder: FaceFinder = self._per_thread.finder
+        return finder
 
 
 def shots_from(

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import threading
 import time
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -23,15 +22,13 @@ from gallery.store.records import Person
 from kiosk.admin.audit import record_change
 from kiosk.admin.enrolment.enroller import Enroller, NothingNew
 from kiosk.admin.enrolment.folders import Source, looks_like_name
-from kiosk.admin.enrolment.from_photos import PhotoShots, shots_from
+from kiosk.admin.enrolment.from_photos import PhotoReader, PhotoShots
 from kiosk.admin.enrolment.new_shot import NewShot
 from kiosk.admin.enrolment.request import Enrolment, Refused
 from kiosk.admin.enrolment.sameness import door_would_match, one_person
 from kiosk.core.errors import KioskError
 from kiosk.core.site import Site
 from kiosk.core.text import listed
-from kiosk.faces.finding.finder import open_finder
-from kiosk.faces.models import open_matchers
 from kiosk.faces.photos import Eyes
 from kiosk.log.event import Kind
 
@@ -80,17 +77,15 @@ class Importer:
         self._site = site
         self._store = store
         self._request = request
-        self._eyes = eyes
+        self._reader = PhotoReader(site, eyes)
         self._dry_run = dry_run
         self._enroller = Enroller(store, by_eyes=eyes is not None)
         self._erased = store.tombstones()
         self._faces_erased = store.faces_erased()
         self._source_by_name: dict[str, Source] = {}
-        self._per_thread = threading.local()
 
     def run(self, sources: Sequence[Source]) -> Iterator[Imported]:
         """One outcome for each source, in order, given once it is safely stored."""
-        open_finder(self._site)  # a bad detector is no fault of any folder
         cv2.setNumThreads(1)  # the workers fill the cores already
         pool = ThreadPoolExecutor(min(_MAX_WORKERS, len(os.sched_getaffinity(0))))
         queue: deque[_Job | Imported] = deque()
@@ -128,13 +123,10 @@ class Importer:
         return _Job(request, person, pool.submit(self._read, source))
 
     def _read(self, source: Source) -> PhotoShots:
-        if not hasattr(self._per_thread, "finder"):  # OpenCV's detectors cannot be shared
-            self._per_thread.finder = open_finder(self._site)
         photos = source.photos()
         if not photos:
             raise Refused("The folder holds no photos.")
-        matchers = open_matchers(self._site.state_dir)
-        found = shots_from(photos, self._per_thread.finder, self._eyes, matchers)
+        found = self._reader.read(photos)
         if self._request.same_person or len(found.samples) == 1:
             return found
         samples, filed_apart = _under_one_name(source, photos, found.samples)

@@ -1,5 +1,6 @@
 """Commands that list people, change their access and erase them."""
 
+import io
 import sys
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ import click
 from gallery.store.calendar import Hours
 from gallery.store.records import Consent
 from kiosk.admin import erasure, people
+from kiosk.admin.member_list.writing import write_list
 from kiosk.admin.summary import Summary, local_iso, ways_in
 from kiosk.cli.options import groups_option, names_argument, pass_site, yes_option
 from kiosk.cli.terminal import confirm, say
@@ -21,9 +23,17 @@ _HEADINGS = ("PERSON", "STATUS", "ENTERS BY", "SHOTS", "GROUP", "UNTIL", "LAST S
 
 @click.command()
 @click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
+@click.option("--csv", "as_csv", is_flag=True, help="A member list, as `kiosk sync` reads.")
 @pass_site
-def list_command(site: Site, /, as_json: bool) -> None:
+def list_command(site: Site, /, as_json: bool, as_csv: bool) -> None:
     """Show who is enrolled. `kiosk access NAME` shows one person in full."""
+    if as_csv and as_json:
+        raise click.UsageError("Choose one of --json and --csv.")
+    if as_csv:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
+        write_list(site, sys.stdout)
+        return
     rows = people.everyone(site)
     if as_json:
         sys.stdout.write("".join(f"{json_line(row)}\n" for row in rows))

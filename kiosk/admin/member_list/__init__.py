@@ -1,0 +1,1 @@
+"""Following a member list: reading it, planning the changes, applying them, and writing one."""

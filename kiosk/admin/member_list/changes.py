@@ -1,0 +1,134 @@
+"""What becomes of each person, and how that is put in words."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from gallery.store.records import NewPerson, Person, Terms
+from kiosk.admin.member_list.entries import Entry, listed_for
+from kiosk.admin.member_list.rows import ACTIVE, SUSPENDED
+from kiosk.admin.people import checked_terms
+from kiosk.core.text import counted
+from kiosk.log.event import Kind
+
+Action = Literal["enrol", "adopt", "update", "suspend", "resume"]
+
+_GONE = "no longer on the member list"
+_NOBODY = NewPerson("")
+_TERMS = {  # what each is called, and what it is when not set
+    "groups": ("group", "none"),
+    "valid_from": ("from", "none"),
+    "valid_until": ("until", "none"),
+    "doors": ("doors", "all"),
+}
+
+
+class Change(msgspec.Struct, frozen=True):
+    """One person's part of a plan, to be shown."""
+
+    action: Action
+    name: str
+    member_id: str | None
+    details: list[str]
+
+
+class Step(NamedTuple):
+    """One person's part of a plan, to be stored."""
+
+    before: Person | None
+    after: NewPerson
+    new_cards: Sequence[bytes] = ()
+    revoked_cards: Sequence[bytes] = ()
+    with_face: Entry | None = None
+
+    @property
+    def writes(self) -> bool:
+        is_same = self.before is not None and self.after == as_listed(self.before)
+        return not is_same or bool(self.new_cards or self.revoked_cards or self.with_face)
+
+    def parts(self) -> Iterator[tuple[Kind, str]]:
+        """Each thing that changes: the event to log for it, and the words to show."""
+        before, after = self.before or _NOBODY, self.after
+        if bool(before.terms.suspended) != bool(after.terms.suspended):
+            if after.terms.suspended:
+                yield Kind.SUSPENDED, after.suspension_reason or ""
+            else:
+                yield Kind.RESUMED, ""
+        elif before.suspension_reason != after.suspension_reason:
+            yield Kind.ACCESS_CHANGED, f"still suspended: {after.suspension_reason}"
+        if self.before and before.member_id != after.member_id:
+            yield Kind.ACCESS_CHANGED, "already enrolled under this name"
+        if self.before and before.name != after.name:
+            yield Kind.RENAMED, f"renamed from {before.name}"
+        for field, (label, unset) in _TERMS.items():
+            old, new = getattr(before.terms, field), getattr(after.terms, field)
+            if old != new:
+                was = f" (was {_shown(old) or unset})" if self.before else ""
+                yield Kind.ACCESS_CHANGED, f"{label} {_shown(new) or unset}{was}"
+        for cards, verb in ((self.new_cards, "added"), (self.revoked_cards, "revoked")):
+            if cards:
+                yield Kind.CARD_CHANGED, f"{counted(len(cards), 'card')} {verb}"
+        if self.with_face:
+            yield Kind.SHOTS_CHANGED, f"face from {self.with_face.row.photo}"
+
+    def change(self) -> Change | None:
+        """None if only what is remembered about the list changes."""
+        parts = list(self.parts())
+        kinds = {kind for kind, _ in parts}
+        action: Action
+        if self.before is None:
+            action = "enrol"
+        elif Kind.SUSPENDED in kinds:
+            action = "suspend"
+        elif Kind.RESUMED in kinds:
+            action = "resume"
+        elif parts:
+            action = "adopt" if self.before.member_id != self.after.member_id else "update"
+        else:
+            return None
+        details = [words for _, words in parts if words]
+        return Change(action, self.after.name, self.after.member_id, details)
+
+
+def as_listed(person: Person) -> NewPerson:
+    """The parts of a person that a list can change."""
+    return NewPerson(
+        person.name, person.member_id, person.terms, person.suspension_reason, person.listed
+    )
+
+
+def step_for(entry: Entry) -> Step:
+    row, before = entry.row, entry.person or _NOBODY
+    terms, reason = before.terms, before.suspension_reason
+    if row.terms:
+        terms = checked_terms(replace(terms, **row.terms))
+    if terms.suspended_by_list or not terms.suspended:
+        if row.status == ACTIVE or (row.status is None and reason == _GONE):
+            terms, reason = _suspended(terms, False), None
+        elif row.status and not (row.status == SUSPENDED and terms.suspended):
+            terms, reason = _suspended(terms, True), f"{row.status} on the member list"
+    member_id = before.member_id or row.member_id or None
+    after = NewPerson(entry.name, member_id, terms, reason, entry.listed.stored())
+    face = entry if entry.shots else None
+    return Step(entry.person, after, entry.new_cards, entry.revoked_cards, face)
+
+
+def step_for_gone(person: Person, taken_back: Sequence[bytes]) -> Step:
+    after = as_listed(person)
+    if not person.terms.suspended:
+        after = replace(after, terms=_suspended(person.terms, True), suspension_reason=_GONE)
+    if taken_back:
+        listed = listed_for(person)
+        kept = tuple(each for each in listed.cards if each not in taken_back)
+        after = replace(after, listed=replace(listed, cards=kept).stored())
+    return Step(person, after, revoked_cards=taken_back)
+
+
+def _suspended(terms: Terms, by_list: bool) -> Terms:
+    return replace(terms, suspended="suspended" if by_list else None, suspended_by_list=by_list)
+
+
+def _shown(value: object) -> str:
+    return ", ".join(value) if isinstance(value, tuple) else str(value or "")

@@ -1,0 +1,105 @@
+"""Which faces a member list gives.
+
+A photo is for someone who has no face yet. It replaces a face only if the list gave that too.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from gallery.store import Store
+from gallery.store.records import Consent
+from kiosk.admin.enrolment.request import Enrolment, Refused
+from kiosk.admin.member_list.entries import Entry
+from kiosk.admin.member_list.rows import Problems
+from kiosk.admin.member_list.slow_work import OnProgress, on_every_core
+from kiosk.core.site import Site
+from kiosk.core.text import listed
+
+if TYPE_CHECKING:
+    from kiosk.admin.enrolment.from_photos import PhotoShots
+
+_BYTES_COMPARED = 1 << 16
+
+
+def plan_photos(
+    site: Site, store: Store, entries: Sequence[Entry], folder: Path, progress: OnProgress | None
+) -> list[str]:
+    """Gives the entries their shots. Returns notes."""
+    faces_erased, left_erased, wanted = store.faces_erased(), [], []
+    for entry in entries:
+        if not entry.row.photo:
+            continue
+        person, path = entry.person, folder / entry.row.photo.replace("\\", "/")
+        if person and person.id in faces_erased:
+            left_erased.append(entry.name)
+        elif not (person and (person.shots or person.pending_shots)) or _is_new(store, entry, path):
+            wanted.append((entry, path))
+    notes = _read(site, store, wanted, progress) if wanted else []
+    if left_erased:
+        notes.append(f"Left without a face, which was erased by hand: {listed(left_erased)}.")
+    return notes
+
+
+def enrolment_of(entry: Entry, consent: Consent) -> Enrolment:
+    return Enrolment(entry.name, consent, "replace")
+
+
+def _is_new(store: Store, entry: Entry, path: Path) -> bool:
+    """Whether their face came from the list, and its photo has changed. It may well be deleted."""
+    if not (entry.person and entry.listed.photo) or _fingerprint(path) in (b"", entry.listed.photo):
+        return False
+    shots = [_hash(store.packed_shot(each).jpeg) for each in store.shots_of(entry.person.id)]
+    return shots == [entry.listed.shot]
+
+
+def _read(
+    site: Site, store: Store, wanted: Sequence[tuple[Entry, Path]], progress: OnProgress | None
+) -> list[str]:
+    from kiosk.admin.enrolment.enroller import Enroller
+    from kiosk.admin.enrolment.from_photos import PhotoReader
+
+    reader = PhotoReader(site)
+
+    def read(job: tuple[Entry, Path]) -> "PhotoShots | Refused":
+        try:
+            return reader.read({job[0].row.photo or "": job[1]})
+        except Refused as error:
+            return error
+
+    enroller, problems, notes = Enroller(store), Problems(), []
+    results = on_every_core(read, wanted, "photos", progress)
+    for (entry, path), found in zip(wanted, results, strict=True):
+        try:
+            if isinstance(found, Refused):
+                raise found
+            enroller.rehearse(enrolment_of(entry, Consent("", "")), entry.person, found.samples)
+        except Refused as error:
+            problem = " ".join(str(error).split()).replace(
+                "add --twin", "use `kiosk enroll --twin`"
+            )
+            problems.add(entry.row.line, f"Photo: {problem}")
+            continue
+        [shot] = entry.shots = found.samples
+        entry.listed = replace(entry.listed, photo=_fingerprint(path), shot=_hash(shot.packed.jpeg))
+        notes += [f"{entry.name}: {note}" for note in found.notes]
+    problems.raise_any()
+    return notes
+
+
+def _fingerprint(path: Path) -> bytes:
+    """Empty if there is no such file. Reading every photo whole would slow each repeat."""
+    try:
+        if not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            return _hash(file.read(_BYTES_COMPARED) + b"%d" % path.stat().st_size)
+    except OSError:
+        return b""
+
+
+def _hash(content: bytes) -> bytes:
+    return hashlib.blake2b(content, digest_size=12).digest()

@@ -1,0 +1,28 @@
+"""Spreads the slow parts of a plan over the cores."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+OnProgress = Callable[
+    [str, int, int], object
+]  # is told of what, how many are done, and of how many
+
+_MAX_WORKERS = 8
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def on_every_core(
+    work: Callable[[T], R], items: Sequence[T], what: str, progress: OnProgress | None
+) -> Iterator[R]:
+    pool = ThreadPoolExecutor(min(_MAX_WORKERS, len(os.sched_getaffinity(0))))
+    try:
+        for done, result in enumerate(pool.map(work, items), 1):
+            if progress:
+                progress(what, done, len(items))
+            yield result
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,32 @@
+"""The gallery as a member list, which `sync` reads back with no change."""
+
+import csv
+from typing import TextIO
+
+from gallery.store import Store
+from kiosk.core.site import Site
+from kiosk.core.text import spreadsheet_cell
+
+# Cards are kept only as hashes and photos not at all. Without their columns, both are left alone.
+_HEADINGS = ("Member ID", "Name", "Group", "From", "Until", "Status", "Doors")
+
+
+def write_list(site: Site, out: TextIO) -> None:
+    """`out` must be UTF-8: the byte-order mark tells Excel so."""
+    with Store(site.gallery_path) as store:
+        people = store.people()
+    out.write("\ufeff")
+    writer = csv.writer(out)
+    writer.writerow(_HEADINGS)
+    writer.writerows(
+        (
+            spreadsheet_cell(person.member_id or ""),
+            spreadsheet_cell(person.name),
+            spreadsheet_cell(", ".join(person.terms.groups)),
+            person.terms.valid_from,
+            person.terms.valid_until,
+            "suspended" if person.terms.suspended else "active",
+            spreadsheet_cell(", ".join(person.terms.doors)),
+        )
+        for person in people
+    )
