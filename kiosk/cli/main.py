@@ -42,6 +42,7 @@ _TOPICS = {
     "log": "log report",
     "mask": "mask",
     "people": "list access suspend resume rename remove export",
+    "sync": "sync",
     "recognition": "identify explain evaluate bench fetch-model",
     "web": "web staff",
 }
