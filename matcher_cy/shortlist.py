@@ -56,8 +56,8 @@ class Shortlist:
         self._rows[len(self)] = self._codes[len(self)] = 0
         self._coded = min(self._coded, len(self))
 
-    def nearest(self, probe: NDArray[np.int8], count: int) -> list[str]:
-        """Best first."""
+    def nearest(self, probe: NDArray[np.int8], count: int) -> dict[str, int]:
+        """Names with their products, best first."""
         self._check(probe)
         if len(self) <= max(count, MOST_READ):
             rows = np.arange(len(self))
@@ -66,7 +66,9 @@ class Shortlist:
             rows = _best(_shortlist.estimate(codes, padded, cpu.LEVEL), max(count, MOST_READ))
         products = _shortlist.correlate(self._rows, rows, probe.astype(np.int16))
         best = _best(products, count)
-        return [self._names[row] for row in rows[best[np.argsort(-products[best])]].tolist()]
+        best = best[np.argsort(-products[best])]
+        names = [self._names[row] for row in rows[best].tolist()]
+        return dict(zip(names, products[best].tolist(), strict=True))
 
     def _check(self, values: NDArray[np.int8]) -> None:
         if values.shape != self._rows.shape[1:] or values.dtype != np.int8:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
@@ -125,14 +126,20 @@ def unpack_anchors(packed: bytes) -> NDArray[np.int8]:
 
 
 def unpack_vertices(packed: bytes) -> NDArray[np.int16]:
-    end = -_CHECKSUM_BYTES - EMBEDDING_BYTES * (len(packed) % 2)
+    end = -_CHECKSUM_BYTES - EMBEDDING_BYTES * has_embedding(packed)
     return np.frombuffer(packed[_ANCHORS.size : end], "<i2").reshape(-1, 2).copy()
 
 
-def unpack_embedding(packed: bytes) -> Embedding | None:
-    if len(packed) % 2 == 0:
+def has_embedding(packed: bytes) -> bool:
+    return len(packed) % 2 == 1
+
+
+def mean_embedding(packed: Sequence[bytes]) -> Embedding | None:
+    """None unless every template has one."""
+    if not all(map(has_embedding, packed)):
         return None
-    return Embedding.from_bytes(packed[-_CHECKSUM_BYTES - EMBEDDING_BYTES : -_CHECKSUM_BYTES])
+    tail = slice(-_CHECKSUM_BYTES - EMBEDDING_BYTES, -_CHECKSUM_BYTES)
+    return Embedding.mean([Embedding.from_bytes(each[tail]) for each in packed])
 
 
 def stringface_of(vertices: NDArray[np.int16]) -> Stringface:

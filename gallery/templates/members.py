@@ -1,32 +1,39 @@
 """The enrolled faces in memory, laid out for searching."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gallery.errors import NoSuchPerson, ShotDamaged
+from gallery.errors import GalleryError, NoSuchPerson, ShotDamaged
 from gallery.store import Store
 from gallery.store.records import ShotIds
 from gallery.templates.describing import (
     TEMPLATE_KEY,
     Matchers,
     Template,
+    has_embedding,
     is_intact,
+    mean_embedding,
     stringface_of,
     unpack_anchors,
-    unpack_embedding,
     unpack_vertices,
 )
 from gallery.templates.embedding import DIMENSIONS, LENGTH, Embedding
 from gallery.templates.shot import Shot, load_shot
-from matcher_cy.search import correlate
+from matcher_cy.shortlist import Shortlist
 from matcher_cy.stringface import Stringface
 
 # Loading a batch at a time keeps the packed copies from doubling the memory.
 _PEOPLE_PER_BATCH = 64
+# About 280 MB. Past this many, people's templates stay on disk until a shortlist names them.
+MOST_SHOTS_HELD = 40_000
+_MOST_PEOPLE_FETCHED = 256
+_FETCH_WAIT_S = 0.1
+
+logger = logging.getLogger(__name__)
 
 
 class Member:
@@ -37,13 +44,29 @@ class Member:
     ) -> None:
         self.shot_ids = shot_ids
         self.enrolled = len(packed) - learnt
-        self.anchors = np.array([unpack_anchors(each) for each in packed])
-        self._vertices = [unpack_vertices(each) for each in packed]
+        self.hold(packed)
         # Among the enrolled shots, and among any learnt ones; measured when they join a gallery.
         self.sameness: list[float] = []
         # Learnt shots play no part, so that nothing the door learns can move this.
-        embeddings = list(filter(None, map(unpack_embedding, packed[: self.enrolled])))
-        self.embedding = Embedding.mean(embeddings) if len(embeddings) == self.enrolled else None
+        self.embedding = mean_embedding(packed[: self.enrolled])
+
+    @property
+    def stored(self) -> ShotIds:
+        return ShotIds(self.shot_ids[: self.enrolled], self.shot_ids[self.enrolled :])
+
+    def hold(self, packed: Sequence[bytes]) -> None:
+        self.anchors = np.array([unpack_anchors(each) for each in packed])
+        self._vertices = [unpack_vertices(each) for each in packed]
+        self.is_held = True
+
+    def let_go(self) -> None:
+        """Leaves blanks, which match nobody. Freed memory would keep the face until reused."""
+        if self.is_held:
+            for values in (self.anchors, *self._vertices):
+                values.fill(0)
+            self.anchors = np.broadcast_to(np.int8(0), self.anchors.shape)
+            self._vertices = [np.empty((0, 2), np.int16)] * len(self.anchors)
+            self.is_held = False
 
     def likeness(self, seen: Embedding) -> float | None:
         return seen.likeness(self.embedding) if self.embedding else None
@@ -52,43 +75,9 @@ class Member:
         return stringface_of(self._vertices[shot])
 
     def wipe(self) -> None:
-        """Freed memory would keep the face until it was reused."""
-        for values in (self.anchors, *self._vertices):
-            values.fill(0)
+        self.let_go()
         if self.embedding:
             self.embedding.vector.fill(0)
-
-
-class _Rows:
-    """A vector for each person, searched by dot product."""
-
-    def __init__(self, width: int) -> None:
-        self._ids: list[str] = []
-        self._row_of: dict[str, int] = {}
-        self._vectors = np.zeros((16, width), np.int8)
-
-    def put(self, person_id: str, vector: NDArray[np.int8]) -> None:
-        row = len(self._ids)
-        if row == len(self._vectors):
-            outgrown, self._vectors = self._vectors, np.pad(self._vectors, ((0, row), (0, 0)))
-            outgrown.fill(0)
-        self._vectors[row], self._row_of[person_id] = vector, row
-        self._ids.append(person_id)
-
-    def drop(self, person_id: str) -> None:
-        if person_id not in self._row_of:
-            return
-        row, last = self._row_of.pop(person_id), self._ids.pop()
-        if last != person_id:
-            self._vectors[row] = self._vectors[len(self._ids)]
-            self._ids[row], self._row_of[last] = last, row
-        self._vectors[len(self._ids)] = 0
-
-    def nearest(self, probe: NDArray[np.int8], count: int) -> dict[str, int]:
-        size = len(self._ids)
-        distance = -correlate(self._vectors[:size], probe)
-        rows = np.argpartition(distance, count)[:count] if count < size else np.arange(size)
-        return {self._ids[row]: -int(distance[row]) for row in rows[np.argsort(distance[rows])]}
 
 
 class Templates:
@@ -98,9 +87,13 @@ class Templates:
         self.matchers = matchers or Matchers()
         self._blocks = self.matchers.blocks
         self._members: dict[str, Member] = {}
-        self._outlines = _Rows(len(self._blocks.outline_of_faces(self._blocks.model.cohort)))
-        self._embeddings = _Rows(DIMENSIONS)
+        self._outlines = Shortlist(len(self._blocks.outline_of_faces(self._blocks.model.cohort)))
+        self._embeddings = Shortlist(DIMENSIONS)
         self._unembedded: set[str] = set()
+        self._shots_held = 0
+        self._on_disk: set[str] = set()
+        self._fetched: dict[str, Member] = {}  # of those, the lately used, oldest first
+        self._store: Store | None = None
 
     def __len__(self) -> int:
         return len(self._members)
@@ -109,7 +102,11 @@ class Templates:
         return person_id in self._members
 
     def __getitem__(self, person_id: str) -> Member:
-        return self._members[person_id]
+        """Not `is_held` if their templates are on disk and cannot be read just now."""
+        member = self._members[person_id]
+        if person_id in self._on_disk:
+            self._fetch(person_id, member)
+        return member
 
     @property
     def has_network(self) -> bool:
@@ -125,6 +122,7 @@ class Templates:
         groups = member.anchors[: member.enrolled], member.anchors[member.enrolled :]
         member.sameness = [self._blocks.sameness(group) for group in groups if len(group)]
         self._members[person_id] = member
+        self._shots_held += len(member.anchors)
         self._outlines.put(person_id, self._blocks.outline_of_faces(member.anchors))
         if member.embedding:
             self._embeddings.put(person_id, member.embedding.quantised)
@@ -133,7 +131,11 @@ class Templates:
 
     def drop(self, person_id: str) -> None:
         if person_id in self._members:
-            self._members.pop(person_id).wipe()
+            member = self._members.pop(person_id)
+            member.wipe()
+            self._shots_held -= 0 if person_id in self._on_disk else len(member.anchors)
+            self._on_disk.discard(person_id)
+            self._fetched.pop(person_id, None)
             self._outlines.drop(person_id)
             self._embeddings.drop(person_id)
             self._unembedded.discard(person_id)
@@ -158,7 +160,7 @@ class Templates:
         changed = (
             (person_id, ids)
             for person_id, ids in wanted.items()
-            if person_id not in self or self[person_id].shot_ids != ids.enrolled + ids.learnt
+            if person_id not in self or self._members[person_id].stored != ids
         )
         while batch := dict(islice(changed, _PEOPLE_PER_BATCH)):
             self._load(store, batch, embed)
@@ -166,18 +168,33 @@ class Templates:
     def embed_next(self, store: Store) -> None:
         """Gives one more person's templates to the network, if it lacks any."""
         if self.matchers.network and self._unembedded:
-            member = self[person_id := next(iter(self._unembedded))]
-            ids = ShotIds(member.shot_ids[: member.enrolled], member.shot_ids[member.enrolled :])
-            self._load(store, {person_id: ids}, embed=True)
+            person_id = next(iter(self._unembedded))
+            self._load(store, {person_id: self._members[person_id].stored}, embed=True)
 
     def _load(self, store: Store, people: Mapping[str, ShotIds], embed: bool) -> None:
         enrolled = {shot_id for ids in people.values() for shot_id in ids.enrolled}
         needed = enrolled.union(*(ids.learnt for ids in people.values()))
-        to_embed = enrolled if embed and self.matchers.network else set()
+        packed = self._read(store, needed, enrolled if embed and self.matchers.network else ())
+        for person_id, ids in people.items():
+            own, learnt = ([each for each in group if each in packed] for group in ids)
+            if not own:
+                self.drop(person_id)
+                continue
+            present = (*own, *learnt)
+            member = Member([packed[each] for each in present], present, len(learnt))
+            self.put_member(person_id, member)
+            if self._shots_held > MOST_SHOTS_HELD:
+                # A connection of its own, since the caller may close theirs.
+                self._store = self._store or Store(store.path, _FETCH_WAIT_S)
+                self._shots_held -= len(present)
+                self._on_disk.add(person_id)
+                member.let_go()
+
+    def _read(self, store: Store, needed: set[int], to_embed: Collection[int]) -> dict[int, bytes]:
         packed = {
             shot_id: each
             for shot_id, each in store.cached_templates(TEMPLATE_KEY, needed)
-            if is_intact(each) and (shot_id not in to_embed or unpack_embedding(each))
+            if is_intact(each) and (shot_id not in to_embed or has_embedding(each))
         }
         rebuilt = {}
         for shot_id in needed - packed.keys():
@@ -185,12 +202,19 @@ class Templates:
             with suppress(NoSuchPerson, ShotDamaged):  # one lost shot must not shut everyone out
                 rebuilt[shot_id] = describe(load_shot(store, shot_id)).to_bytes()
         store.cache_templates(TEMPLATE_KEY, rebuilt.items())
-        packed |= rebuilt
-        for person_id, ids in people.items():
-            own, learnt = ([each for each in group if each in packed] for group in ids)
-            if own:
-                present = (*own, *learnt)
-                member = Member([packed[each] for each in present], present, len(learnt))
-                self.put_member(person_id, member)
-            else:
-                self.drop(person_id)
+        return packed | rebuilt
+
+    def _fetch(self, person_id: str, member: Member) -> None:
+        if not self._fetched.pop(person_id, None):
+            assert self._store is not None
+            try:
+                packed = self._read(self._store, set(member.shot_ids), ())
+            except GalleryError as error:
+                logger.warning("A member's templates could not be read: %s", error)
+                return
+            if len(packed) < len(member.shot_ids):  # erased a moment ago
+                return
+            member.hold([packed[each] for each in member.shot_ids])
+        self._fetched[person_id] = member
+        if len(self._fetched) > _MOST_PEOPLE_FETCHED:
+            self._fetched.pop(next(iter(self._fetched))).let_go()

@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 from gallery.store import Store
+from gallery.templates import members
 from gallery.templates.describing import TEMPLATE_KEY, Matchers, describe
 from gallery.templates.head import face_on
 from gallery.templates.members import Member, Templates
 from gallery.templates.shot import MEAN_LANDMARKS, Shot, pack_shot
+from kiosk.faces.recognition.match import judge
+from kiosk.faces.recognition.recogniser import Recogniser
 from tests.gallery.drawn_faces import drawn_shot
 from tests.gallery.support import CONSENT
 from tests.kiosk.faces.recognition.sitters import template
@@ -112,3 +115,60 @@ def test_a_new_network_learns_the_gallery_a_person_at_a_time_and_only_once(store
     assert templates.has_network and restarted.has_network
     ranked = restarted.most_like(matchers.embed(drawn_shot(ord("B"))).embedding, 1)
     assert ranked == {people[1].id: pytest.approx(1, abs=0.02)}
+
+
+@pytest.fixture
+def mostly_on_disk(store, monkeypatch):
+    """Six people, of whom two are held, and all of them held for comparison."""
+    for seed in range(6):
+        store.enrol(str(seed), CONSENT, [pack_shot(drawn_shot(seed))])
+    whole, lean = Templates(), Templates()
+    whole.sync(store)
+    monkeypatch.setattr(members, "MOST_SHOTS_HELD", 2)
+    monkeypatch.setattr(members, "_MOST_PEOPLE_FETCHED", 4)
+    with Store(store.path) as closed_afterwards:
+        lean.sync(closed_afterwards)
+    return whole, lean
+
+
+def scores(templates, seed):
+    look = Recogniser(templates).look(drawn_shot(seed))
+    return [(each.person_id, each.score) for each in look.candidates]
+
+
+def held(templates):
+    return sum(each.is_held for each in templates._members.values())
+
+
+def test_people_left_on_disk_score_as_if_they_were_held(mostly_on_disk):
+    whole, lean = mostly_on_disk
+    assert held(lean) == 2
+    for seed in range(6):
+        assert scores(lean, seed) == scores(whole, seed)
+
+
+def test_only_so_many_fetched_people_are_kept(mostly_on_disk, monkeypatch):
+    whole, lean = mostly_on_disk
+    monkeypatch.setattr(members, "_MOST_PEOPLE_FETCHED", 1)
+    for person_id in [*whole._members] * 2:
+        assert np.array_equal(lean[person_id].anchors, whole[person_id].anchors)
+    assert held(lean) == 3
+
+
+def test_nobody_is_recognised_while_a_rival_cannot_be_read(store, mostly_on_disk):
+    whole, lean = mostly_on_disk
+    with closing(sqlite3.connect(store.path)) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
+        for seed in range(2):
+            look = Recogniser(lean).look(drawn_shot(seed))
+            assert judge(look.candidates).person_id is None
+    assert scores(lean, 0) == scores(whole, 0)
+
+
+def test_someone_on_disk_can_be_erased(store, mostly_on_disk):
+    _, lean = mostly_on_disk
+    gone = next(iter(lean._on_disk))
+    store.erase(gone)
+    assert not lean[gone].anchors.any()
+    lean.sync(store)
+    assert gone not in lean and len(scores(lean, 0)) == 3

@@ -29,7 +29,8 @@ def test_a_small_list_gives_exactly_the_best_rows_as_it_changes(rng, width, coun
             rows[name] = row
     (probe,) = rows_of(rng, 1, width)
     best = sorted(products(rows, rows, probe), reverse=True)[:count]
-    assert products(rows, listed.nearest(probe, count), probe) == best
+    found = listed.nearest(probe, count)
+    assert products(rows, found, probe) == list(found.values()) == best
 
 
 @pytest.mark.usefixtures("each_cpu_level")
@@ -45,7 +46,7 @@ def test_a_large_list_finds_a_faint_likeness_as_it_grows_and_shrinks(width, monk
             listed.drop(str(at))
     for at in [0, 1, *range(200, 400, 3)]:
         probe = rows[at] // 2 + rows_of(rng, 1, width)[0]
-        assert listed.nearest(probe, 3)[0] == str(at)
+        assert next(iter(listed.nearest(probe, 3))) == str(at)
 
 
 def test_a_dropped_row_is_wiped(monkeypatch):

@@ -95,6 +95,9 @@ class Recogniser:
             return Look(())
         members = [self.templates[person_id] for person_id in people]
         anchors = [each.anchors if learnt else each.anchors[: each.enrolled] for each in members]
+        if not all(each.is_held for each in members):
+            # The one who could not be read might have been the visitor, or their look-alike.
+            anchors = [np.zeros_like(each) for each in anchors]
         ballot = self.matchers.blocks.vote(probe.windows, np.concatenate(anchors))
         bounds = list(pairwise(accumulate(map(len, anchors), initial=0)))
         shares = ballot.shares.tolist()
