@@ -1,5 +1,6 @@
 """USB and network cameras, through OpenCV."""
 
+import math
 import os
 import re
 import time
@@ -16,6 +17,9 @@ from kiosk.hardware.cameras.camera import CameraError, Image
 # A Pi has a dozen video devices for its codecs, and a replugged camera gets a new number.
 _BY_ID = Path("/dev/v4l/by-id")
 _NETWORK_OPEN_MS, _NETWORK_READ_MS = 12_000, 5_000
+_MOST_BEHIND_S = 3.0
+# Far more than two clocks drift apart, and far less than a decoder that cannot keep up loses.
+_DRIFT = 0.002
 
 
 def first_usb_camera() -> str | int:
@@ -31,7 +35,7 @@ class _Capture:
 
     def read(self, not_before_s: float = 0.0) -> Image:
         # Many cameras ignore the frame rate asked for; surplus frames are left unconverted.
-        while self._capture.grab():
+        while self._grab():
             if time.monotonic() < max(not_before_s, self._delivered_s + self._shortest_gap_s):
                 continue
             self._delivered_s = time.monotonic()
@@ -42,6 +46,9 @@ class _Capture:
 
     def compensate(self, stops: float) -> None:
         """These cameras keep their exposure to themselves."""
+
+    def _grab(self) -> bool:
+        return self._capture.grab()
 
 
 class UsbCamera(_Capture):
@@ -71,6 +78,21 @@ class NetworkCamera(_Capture):
         if not capture.isOpened():
             detail = f"{self.name} does not answer, or refuses the path, user or password"
             raise CameraError(Reason.CAMERA_MISSING, detail)
+        self._position_s = self._least_delay_s = math.inf
+
+    def _grab(self) -> bool:
+        """TCP loses nothing, so a slow network or decoder would show an ever older doorway."""
+        if not super()._grab():
+            return False
+        position_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        step_s, self._position_s = position_s - self._position_s, position_s
+        delay_s = time.monotonic() - position_s
+        least_s = self._least_delay_s + _DRIFT * step_s if step_s > 0 else delay_s
+        self._least_delay_s = min(least_s, delay_s)
+        if delay_s - self._least_delay_s > _MOST_BEHIND_S:
+            detail = f"{self.name}'s pictures come too late; use a smaller stream or a cable"
+            raise CameraError(Reason.CAMERA_HUNG, detail)
+        return True
 
 
 def _for_ffmpeg(address: str) -> str:

@@ -147,7 +147,7 @@ def test_a_driver_that_is_stuck_starting_is_killed_and_replaced(show, tmp_path, 
 class Webcam:
     """Stands in for `cv2.VideoCapture`: 30 frames a second, whatever it is asked for."""
 
-    def __init__(self, device, backend):
+    def __init__(self, device, backend, options=()):
         self.device, self.grabbed = device, 0
 
     def isOpened(self):
@@ -178,6 +178,35 @@ def test_a_fast_webcam_is_thinned_to_the_set_rate_and_its_unplugging_noticed(web
     assert [camera.read()[0, 0, 0] for _ in range(6)] == [101, 103, 105, 107, 109, 111]
     with pytest.raises(CameraError, match="stopped answering"):
         camera.read()
+
+
+class Stream(Webcam):
+    """An hour at 10 frames a second."""
+
+    def isOpened(self):
+        return True
+
+    def grab(self):
+        self.grabbed += 1
+        return self.grabbed <= 36_000
+
+    def get(self, setting):
+        return self.grabbed * 100.0
+
+    def retrieve(self):
+        return True, BLUE[0]
+
+
+@pytest.mark.parametrize(("pace", "ending"), [(1.001, "stopped answering"), (1.05, "too late")])
+def test_a_stream_that_falls_behind_is_a_fault_and_a_drifting_clock_none(monkeypatch, pace, ending):
+    monkeypatch.setattr(cv2, "VideoCapture", Stream)
+    monkeypatch.setenv("OPENCV_FFMPEG_CAPTURE_OPTIONS", "")
+    camera = opencv.NetworkCamera("rtsp://porch.invalid", CameraSettings())
+    clock = type("Clock", (), {"monotonic": lambda: camera._capture.grabbed / 10 * pace})
+    monkeypatch.setattr(opencv, "time", clock)
+    with pytest.raises(CameraError, match=ending):
+        while True:
+            camera.read()
 
 
 def test_auto_prefers_the_ribbon_camera_and_falls_back_to_usb(show, webcam):
