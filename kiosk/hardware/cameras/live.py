@@ -30,6 +30,8 @@ STUCK_OPENING_S = 30.0
 FRAMES_TO_RECOVER = 5
 
 _DYING_S = 1.0
+# Else glibc hands each frame's memory back to the kernel, and faults it in again for the next.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": f"{2**25}", "MALLOC_TRIM_THRESHOLD_": f"{2**26}"}
 _NEWS: msgspec.msgpack.Decoder[Picture | Failure] = msgspec.msgpack.Decoder(Picture | Failure)
 
 
@@ -153,7 +155,7 @@ def _capture_process(settings: CameraSettings) -> Iterator[socket.socket]:
                 stdout=subprocess.DEVNULL,
                 # FFmpeg's complaints quote the address.
                 stderr=subprocess.DEVNULL if is_network_camera(settings.source) else None,
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+                env={**os.environ, **_KEEP_FREED_MEMORY, "PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,
             )
         try:

@@ -6,8 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gallery.errors import GalleryError
+from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason
 from kiosk.core.settings import Pin
+from kiosk.log.event import Kind
+from kiosk.log.event_log import EventLog
 from kiosk.reports.doctor.findings import Finding, NotChecked, SiteFacts, fail, ok, warn
 
 if TYPE_CHECKING:
@@ -17,6 +21,7 @@ if TYPE_CHECKING:
 _DARK, _DIM, _GLARING = 20, 50, 215
 # The level of a face's brightest tenth. Well-lit dark skin is above the first.
 _DIM_FACE, _BURNT_FACE = 60, 250
+_OFTEN, _LATEST_VISITS, _EVENTS_SEARCHED = 3, 20, 1000
 _LAST_GPIO_PULLED_UP = 8
 _BOOTLOADER_COMMANDS = (["rpi-eeprom-config"], ["vcgencmd", "bootloader_config"])
 _BOOTLOADER_WAIT_S = 10
@@ -67,6 +72,10 @@ def check_light(site_facts: SiteFacts) -> Finding:
         dim, glaring = face.level < _DIM_FACE, face.level >= _BURNT_FACE
     elif picture.brightness < _DARK:
         return fail(f"dark: {found}", Reason.CAMERA_DARK.remedy)
+    elif lately := _refused_for_light(site_facts):
+        reason, count = lately
+        found += f", but {count} of the latest visits were refused as {reason.words}"
+        return warn(found, reason.remedy)
     else:
         found += "; stand at the door to have the light on a face judged"
         dim, glaring = picture.brightness < _DIM, picture.brightness > _GLARING
@@ -75,6 +84,19 @@ def check_light(site_facts: SiteFacts) -> Finding:
     if glaring:
         return warn(f"glaring: {found}", Reason.TOO_BRIGHT.remedy)
     return ok(found)
+
+
+def _refused_for_light(site_facts: SiteFacts) -> tuple[Reason, int] | None:
+    """With nobody at the door, the latest visitors speak for the light on a face."""
+    with suppress(KioskError, GalleryError), EventLog(site_facts.site.events_path) as log:
+        latest = log.run(
+            "SELECT reason FROM events WHERE id > ? AND kind IN (?, ?) ORDER BY id DESC LIMIT ?",
+            *(log.newest_id() - _EVENTS_SEARCHED, Kind.GRANTED, Kind.DENIED, _LATEST_VISITS),
+        )
+        for reason in (Reason.TOO_DARK, Reason.TOO_BRIGHT):
+            if (count := latest.count((reason,))) >= _OFTEN:
+                return reason, count
+    return None
 
 
 def check_detector(site_facts: SiteFacts) -> Finding:

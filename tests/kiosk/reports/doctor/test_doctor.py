@@ -4,7 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
+from kiosk.core.reasons import Reason
 from kiosk.core.settings import KeypadSettings, Pin, PinSettings, Settings
+from kiosk.log.event import Event, Kind
+from kiosk.log.event_log import EventLog
 from kiosk.reports.doctor import checks
 from kiosk.reports.doctor.findings import SiteFacts
 from tests.kiosk.rig.bench import PINS, RELAY
@@ -119,6 +122,14 @@ def test_a_dark_face_in_a_bright_doorway_is_not_good_light(bench, tmp_path):
     status, findings = examine(bench, "light")
     assert status == 1
     assert findings["light"]["found"].startswith("too dark: the face")
+
+
+def test_with_nobody_in_view_the_latest_refusals_speak_for_the_light(bench):
+    with EventLog(bench.state / "events.db") as log:
+        log.append(*[Event(Kind.DENIED, Reason.TOO_DARK), Event(Kind.GRANTED, Reason.CARD)] * 4)
+    light = examine(bench, "light")[1]["light"]
+    assert light["grade"] == "warn"
+    assert "4 of the latest visits were refused as too dark" in light["found"]
 
 
 def test_what_a_halt_or_a_flat_battery_would_do(bench):
