@@ -14,6 +14,7 @@ CHECKS: dict[str, Callable[[SiteFacts], Finding]] = {
     "rotation": hardware.check_rotation,
     "light": hardware.check_light,
     "detector": hardware.check_detector,
+    "models": system.check_models,
     "pins": hardware.check_pins,
     "keypad": hardware.check_keypad,
     "clock": system.check_clock,

@@ -6,6 +6,7 @@ import tempfile
 from gallery.store import Store
 from kiosk.core.clock import Standing, SystemTime, TrustedClock
 from kiosk.core.text import counted
+from kiosk.faces.models import NETWORK
 from kiosk.log.event_log import EventLog
 from kiosk.reports.doctor.findings import Finding, SiteFacts, fail, ok, warn
 
@@ -33,6 +34,13 @@ def check_service(site_facts: SiteFacts) -> Finding:
     if status.lockdown:
         return warn("in lockdown", "Lift it with `kiosk lockdown off`.")
     return ok("running")
+
+
+def check_models(site_facts: SiteFacts) -> Finding:
+    if NETWORK.read(site_facts.site.state_dir) is None:
+        found = f"{NETWORK.title} is missing or damaged, so {NETWORK.loss}"
+        return warn(found, "Run `kiosk fetch-model`.")
+    return ok(f"{NETWORK.title} is intact")
 
 
 def check_clock(site_facts: SiteFacts) -> Finding:

@@ -27,13 +27,13 @@ def test_a_sound_kiosk_passes_stopped_or_running_and_no_pin_moves(bench):
     (bench.folder / "synchronized").touch()
     status, findings = examine(bench)
     assert status == 0
-    assert graded(findings, "warn") - {"disk"} == {"service", "detector"}
+    assert graded(findings, "warn") - {"disk"} == {"service", "detector", "models"}
     assert bench.trace(RELAY) == []
     bench.start()
     bench.wait_frames(1)
     status, running = examine(bench)
     assert status == 0
-    assert graded(running, "warn") - {"disk"} == {"detector"}
+    assert graded(running, "warn") - {"disk"} == {"detector", "models"}
     assert running["light"]["found"].startswith("brightness 1")
 
 
