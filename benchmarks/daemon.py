@@ -90,11 +90,10 @@ def measure_start(bench: Bench) -> None:
 
 def measure_idle(bench: Bench) -> None:
     bench.wait_frames(75)
-    frames, used_s = bench.ask("status")["frames"], cpu_s(bench.daemon.pid)
+    used_s = sum(map(cpu_s, bench.processes()))
     time.sleep(IDLE_S)
-    share = (cpu_s(bench.daemon.pid) - used_s) / IDLE_S
-    rate = (bench.ask("status")["frames"] - frames) / IDLE_S
-    print(f"nobody in view: {share:.2%} of a core at {rate:.1f} frames a second")
+    share = (sum(map(cpu_s, bench.processes())) - used_s) / IDLE_S
+    print(f"nobody in view: {share:.2%} of a core, over all processes")
 
 
 def measure_changes(bench: Bench) -> None:
@@ -128,6 +127,8 @@ def measure(bench: Bench) -> None:
     films_mb = max(film.stat().st_size for film in bench.films.glob("*.npy")) / 1e6
     now_mb, peak_mb = memory_mb(bench.daemon.pid, "VmRSS"), memory_mb(bench.daemon.pid)
     print(f"memory: {now_mb:.0f} MB; peak {peak_mb:.0f} MB, with up to {films_mb:.0f} MB of film")
+    camera_mb = memory_mb(bench.processes()[-1], "RssAnon")
+    print(f"and {camera_mb:.0f} MB in the camera's process")
     measure_relock(bench, "SIGTERM", bench.stop)
     bench.start()
     daemon = bench.daemon
