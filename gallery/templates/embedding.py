@@ -27,7 +27,7 @@ _SHADOW_LEVEL = 0.3
 # Something shows even there, so it counts for less than a cover.
 _SHADOW_WEIGHT = 0.7
 # Where a shot reaches past its picture, the last pixels are drawn out into streaks.
-_STREAK_RATIO, _EACH_STREAKED_SIDE = 0.04, 0.04
+_STREAK_RATIO, _EACH_STREAKED_SIDE = 0.04, 0.055
 
 
 class Embedding(NamedTuple):

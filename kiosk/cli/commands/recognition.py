@@ -286,3 +286,18 @@ def fetch_model_command(site: Site, folder: Path | None, url: str | None) -> Non
         say("The `detector_model` setting names the detector in use; remove it to use this one.")
     if failures:
         raise KioskError("\n".join(failures))
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--all", "everyone", is_flag=True, help="Forget everyone's.")
+@pass_site
+def forget_command(site: Site, name: str | None, everyone: bool) -> None:
+    """Erase the shots that the door has learnt of someone. Their enrolled shots stay."""
+    from kiosk.admin.learning import forget
+
+    if everyone == (name is not None):
+        raise click.UsageError("Give a name or --all.")
+    say(f"Forgot {counted(forget(site, name), 'learnt shot')}.")
+    if site.settings.learning:
+        say("The door will learn new ones, unless you set `learning: false`.")

@@ -15,7 +15,7 @@ _RIVAL_WEIGHT = 0.4
 # Every member is another chance of a look-alike.
 _SMALL_GALLERY = 10
 _CROWD_WEIGHT = 0.012
-_HIDDEN_WEIGHT = 0.5
+_HIDDEN_WEIGHT = 0.6
 
 
 @dataclass(frozen=True)
