@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from gallery.errors import GalleryError, GalleryUnreadable, GalleryUnwritable
 from gallery.store import Store
@@ -46,6 +46,12 @@ class Members:
 
     def __exit__(self, *_: object) -> None:
         self._close()
+
+    @property
+    def second_opinion(self) -> Literal["on", "preparing", "missing"]:
+        if self.templates.matchers.network is None:
+            return "missing"
+        return "on" if self.templates.has_network else "preparing"
 
     def refresh(self) -> None:
         """Cheap when nothing has changed. A damaged file is tried again once it changes."""
