@@ -1,23 +1,31 @@
 """Prints the tables of docs/accuracy.md.
 
-python -m benchmarks.accuracy FACES YUNET.onnx [--lbph-python PYTHON] [--only TABLE...]
+python -m benchmarks.accuracy FACES YUNET.onnx [--ncnn-python PYTHON] [--only TABLE...]
 
-With --lbph-python, dlib and LBPH are measured too; that Python needs OpenCV's contrib wheel.
+With --ncnn-python, MobileFaceNet is measured too. Its files are in `peer`, beside YuNet's.
 """
 
 from pathlib import Path
 
-from benchmarks.accuracy import clips, door, papers
+from benchmarks.accuracy import clips, learning, members, papers, strangers
 from benchmarks.accuracy.run import Run
 from benchmarks.matchers.datasets import Sets, parser_for
+from benchmarks.matchers.mobilefacenet import MobileFaceNet
 
 TABLES = {
-    "door": door.same_set,
-    "crowd": door.crowd,
-    "spoilt": door.spoilt,
-    "shortlist": door.shortlist,
-    "clips": clips.strangers,
+    "one-photo": members.one_photo,
     "days": clips.other_days,
+    "six-shots": members.six_shots,
+    "spoilt": members.spoilt,
+    "one-camera": strangers.one_camera,
+    "clips": clips.strangers,
+    "crowds": strangers.crowds,
+    "disguised": strangers.disguised,
+    "groups": strangers.groups,
+    "parts": strangers.what_each_part_adds,
+    "learning": learning.members,
+    "drift": learning.drift,
+    "shortlist": members.shortlist,
     "conditions": papers.conditions,
     "occlusion": papers.occlusion,
     "strength": papers.strength,
@@ -26,15 +34,13 @@ TABLES = {
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--lbph-python", type=Path)
+    parser.add_argument("--ncnn-python", type=Path)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     args = parser.parse_args()
-    peers = []
-    if args.lbph_python:
-        from benchmarks.matchers.peers import Dlib, Lbph
-
-        peers = [Dlib(), Lbph(args.lbph_python)]
-    run = Run(Sets(args.faces, args.yunet), peers)
+    peers = (
+        [MobileFaceNet(args.ncnn_python, args.yunet.parent / "peer")] if args.ncnn_python else []
+    )
+    run = Run(Sets(args.faces, args.yunet), args.yunet.parent, peers)
     for name in args.only:
         print(f"\n## {name}")
         for row in TABLES[name](run):

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.accuracy.run import People, Rows, Run, peer_distances, percent
+from benchmarks.accuracy.run import People, Rows, Run, percent
 from benchmarks.matchers import disguises
 from benchmarks.matchers.datasets import albums_of, is_held_out
 from gallery.templates.members import Templates
@@ -53,7 +53,7 @@ def _door_first(albums: Sequence[Album]) -> np.ndarray:
 
 def _peers(run: Run, people: People) -> list[str]:
     probes, enrolled = [s for each in people for s in each[1:]], [each[0] for each in people]
-    scores = (-peer_distances(peer, probes, enrolled) for peer in run.peers)
+    scores = (peer.likeness(probes, enrolled) for peer in run.peers)
     return [_held_out(people, rank_of(each, _owners(people)) == 1) for each in scores]
 
 

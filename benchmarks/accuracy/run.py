@@ -1,44 +1,41 @@
 """What the tables share."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
-
-import numpy as np
+from functools import cached_property
+from pathlib import Path
 
 from benchmarks.matchers.datasets import Sets, Still
+from benchmarks.matchers.mobilefacenet import MobileFaceNet
 from kiosk.reports.evaluation.report import Rate
 
 Rows = Iterator[Sequence[object]]
 People = Sequence[Sequence[Still]]
 
-
-class Peer(Protocol):
-    name: str
-
-    def describe(self, stills: Sequence[Still]) -> np.ndarray: ...
-    def distances(self, probes: np.ndarray, enrolled: np.ndarray) -> np.ndarray: ...
+CROWD = 1000
+SYSTEMS = {"with models": True, "without": False}
 
 
 @dataclass(frozen=True)
 class Run:
     sets: Sets
-    peers: Sequence[Peer]
+    models: Path
+    peers: Sequence[MobileFaceNet]
 
-
-def peer_distances(peer: Peer, probes: Sequence[Still], enrolled: Sequence[Still]) -> np.ndarray:
-    """[probe, enrolled], infinite where a face was not found."""
-    distances = np.full((len(probes), len(enrolled)), np.inf)
-    rows, columns = ([at for at, s in enumerate(each) if s.face] for each in (probes, enrolled))
-    described = peer.describe([probes[at] for at in rows])
-    others = described if probes is enrolled else peer.describe([enrolled[at] for at in columns])
-    distances[np.ix_(rows, columns)] = peer.distances(described, others)
-    return distances
+    @cached_property
+    def peer_threshold(self) -> float:
+        """With hindsight, the lowest that admits no stranger to the crowds of LFW and FairFace."""
+        lfw, fair = (
+            [each[0] for each in self.sets.found(n)] for n in ("lfw, held out", "fairface")
+        )
+        crowds = (lfw[CROWD:], lfw[:CROWD]), (fair[1::2], fair[::2])
+        return max(float(self.peers[0].likeness(*each).max()) for each in crowds)
 
 
 def percent(rate: Rate) -> str:
     return f"{100 * rate.share:.1f}"
 
 
-def of(rate: Rate) -> str:
+def of(happened: Iterable[object]) -> str:
+    rate = Rate.of(happened)
     return f"{rate.count:,} of {rate.total:,}"

@@ -113,9 +113,10 @@ class Sets:
 
         return [[still(path) for path in photos] for photos in self.paths(name)]
 
-    def _albums(self, name: str, spoil: Spoil | None = None) -> list[Album]:
-        """With both models."""
-        return albums_of(self._found(name, "YuNet", spoil), self.matchers)
+    def _albums(self, name: str, spoil: Spoil | None = None, models: bool = True) -> list[Album]:
+        """With both models, or with neither."""
+        found = self._found(name, "YuNet" if models else "cascade", spoil)
+        return albums_of(found, self.matchers if models else None)
 
     def with_eyes(self, name: str, spoil: Spoil | None = None) -> list[list[Still]]:
         """As with `--eyes`. Every picture but each person's first is spoilt."""

@@ -69,3 +69,6 @@ def surroundings(image: Image, eyes: Eyes) -> Image:
     """The same pattern for everybody in place of hair, ears, clothes and room."""
     mask = cv2.ellipse(np.full(_CANVAS, 255, np.uint8), (112, 118), (78, 98), 0, 0, 360, 0, -1)
     return _paste(image, eyes, mask, _pattern(np.random.default_rng(1)), beyond=255)
+
+
+CHANGES = (surroundings, gloom, sunglasses, scarf, mask)

@@ -47,7 +47,7 @@ def run_round(
         enrol(everyone.templates, {absent: packed[absent]})
         if isinstance(trial.enrolled, tuple):
             door = Recogniser(
-                enrol(Templates(matchers), {each: packed[each] for each in trial.enrolled})
+                enrol(Templates(everyone.matchers), {each: packed[each] for each in trial.enrolled})
             )
         elif trial.enrolled == "all others":
             everyone.templates.drop(str(absent := trial.visitor))
