@@ -20,7 +20,7 @@ Usage: sudo $0 [--no-model | --uninstall]
 
 Installs the kiosk as a service. Run it again to upgrade; people, log and settings are kept.
 
-  --no-model   Do not download the YuNet face detector.
+  --no-model   Do not download the face detector and the second opinion.
   --uninstall  Remove the program and the service, and keep the people, log and settings.
 END
 }
@@ -120,7 +120,7 @@ install_kiosk() {
         fail "Mend $SETTINGS and run this again: $("${kiosk[@]}" doctor --only settings)"
     if $fetch_model; then
         "${kiosk[@]}" fetch-model ||
-            say "Using the built-in detector for now. Later, run: sudo kiosk fetch-model"
+            say "The door works without them for now. Later, run: sudo kiosk fetch-model"
     fi
     trap - EXIT
     switch_to "$release"

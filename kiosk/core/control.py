@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -58,6 +58,7 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
     """Of the newest frame, from 0 to 255."""
     replayed: bool
     detector: str
+    second_opinion: Literal["on", "preparing", "missing"]
     liveness: bool
     cued: bool
     people: int

@@ -52,6 +52,7 @@ class Requests:
             brightness=round(brightness(frame.image_bgr)) if frame else None,
             replayed=parts.replayed,
             detector=parts.detector_name,
+            second_opinion=parts.members.second_opinion,
             liveness=parts.site.settings.liveness,
             cued=parts.site.settings.photo_check == "cued",
             people=len(parts.members.templates),

@@ -14,6 +14,7 @@ from kiosk.core.control import Status
 from kiosk.core.site import Site
 from kiosk.core.text import counted, json_line, printable
 from kiosk.entry.lockdown import Lockdown
+from kiosk.faces.models import NETWORK
 from kiosk.hardware.door.relock import noted_pins, relock
 
 # As systemctl has it.
@@ -79,6 +80,10 @@ def _lines(status: Status) -> Iterator[tuple[str, str]]:
     yield "Camera", f"{status.source or 'none found'}; {counted(status.frames, 'frame')} seen"
     check = "cued" if status.cued else "on, with no cue" if status.liveness else "OFF"
     yield "Faces", f"{status.people:,} enrolled; detector {status.detector}; photo check {check}"
+    if status.second_opinion == "missing":
+        yield "", f"Without {NETWORK.title}, {NETWORK.loss}. Run `kiosk fetch-model`."
+    elif status.second_opinion == "preparing":
+        yield "", "ESM and DS+ decide alone until the second opinion has seen everyone."
     yield "Clock", status.clock
     if status.lockdown:
         yield "LOCKDOWN", "Nobody is admitted. Lift it with `kiosk lockdown off`."
