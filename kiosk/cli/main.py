@@ -43,7 +43,7 @@ _TOPICS = {
     "mask": "mask",
     "people": "list access suspend resume rename remove export",
     "sync": "sync",
-    "recognition": "identify explain evaluate bench fetch-model",
+    "recognition": "identify explain evaluate bench fetch-model forget",
     "web": "web staff",
 }
 _MODULES = {name: topic for topic, names in _TOPICS.items() for name in names.split()}
