@@ -446,6 +446,12 @@ class Replica:
         return version
 
 
+def erasures(store: Store) -> dict[str, Tombstone | None]:
+    """Every erased ID, with its tombstone if it was erased by hand."""
+    rows = store.database.run("SELECT person_id, tombstone FROM erased")
+    return {each: stone and store.database.decode(Tombstone, stone) for each, stone in rows}
+
+
 def _fingerprint(content: bytes) -> int:
     """Short enough to be summed."""
     return int.from_bytes(hashlib.blake2b(content, digest_size=5).digest())

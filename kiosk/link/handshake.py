@@ -13,6 +13,8 @@ from nacl.public import Box, PrivateKey, PublicKey
 from gallery.errors import GalleryError
 from gallery.store import Store
 from gallery.store.calendar import Calendar
+from gallery.store.replica import erasures
+from gallery.store.tombstones import Tombstone
 from kiosk.admin.audit import record_change
 from kiosk.core.errors import KioskError
 from kiosk.core.site import Site
@@ -44,6 +46,7 @@ class Welcome(Struct):
     salt: bytes = b""
     people: list[Member] = []
     calendar: Calendar = Calendar()
+    erased: dict[str, Tombstone | None] = {}
 
 
 class Reply(Struct):
@@ -155,7 +158,8 @@ class Invitations:
         if not knock.final:
             with Store(site.gallery_path) as store:
                 people = [Member(p.id, p.name, bool(p.terms.suspended)) for p in store.people()]
-                return Welcome("", own_name, store.credentials.salt(), people, store.calendar())
+                salt, calendar = store.credentials.salt(), store.calendar()
+                return Welcome("", own_name, salt, people, calendar, erasures(store))
         with editing_roster(site) as roster:
             roster.doors.append(Paired(invitation.code.channel, key, knock.name))
         operating = Site(site.state_dir, site.settings, invitation.operator)

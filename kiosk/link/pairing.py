@@ -10,6 +10,7 @@ from gallery.errors import GalleryError
 from gallery.store import Store
 from gallery.store.names import name_key
 from gallery.store.records import Person
+from gallery.store.tombstones import Tombstones
 from kiosk.admin.audit import record_change
 from kiosk.core.errors import KioskError
 from kiosk.core.site import Site
@@ -31,7 +32,7 @@ def invite(site: Site) -> str:
 
 
 def join(site: Site, typed_code: str, confirm: Callable[[str], None]) -> str:
-    """Returns the main door's name. `confirm` is given a question, and raises to say no."""
+    """Returns the main door's name. `confirm` is told what would change, and raises to say no."""
 
     def knock(code: Code, final: bool) -> tuple[bytes, Welcome]:
         answer = ask_link(site, "knock", code=code.text, final=final)["answer"]
@@ -46,9 +47,9 @@ def join_by(knock: Knock, site: Site, code: Code, confirm: Callable[[str], None]
         raise KioskError(f"This door is paired with {names}. `kiosk unpair --all` comes first.")
     _, welcome = knock(code, False)
     with Store(site.gallery_path) as store:
-        namesakes, question = _what_joining_means(store, welcome)
-        if question:
-            confirm(f"{question} Join {welcome.name}?")
+        namesakes, effects = _what_joining_means(store, welcome)
+        if effects:
+            confirm(effects)
         key, _ = knock(code, True)
         with store.transaction():
             for person in namesakes:
@@ -99,7 +100,7 @@ def unpair(site: Site, name: str | None) -> list[str]:
 
 def _what_joining_means(store: Store, welcome: Welcome) -> tuple[list[Person], str]:
     """The people here whom the main door has under another ID, and all of it in words."""
-    known_ids = {member.id for member in welcome.people}
+    known_ids = {member.id for member in welcome.people} | welcome.erased.keys()
     theirs = {name_key(member.name): member for member in welcome.people}
     strangers = [person for person in store.people() if person.id not in known_ids]
     namesakes = [person for person in strangers if name_key(person.name) in theirs]
@@ -110,14 +111,20 @@ def _what_joining_means(store: Store, welcome: Welcome) -> tuple[list[Person], s
             f"Suspended here but not at {welcome.name}: {listed(revived)}. "
             "Suspend them there, or resume them here, and join again."
         )
-    added = [person.name for person in strangers if name_key(person.name) not in theirs]
+    added = [person for person in strangers if name_key(person.name) not in theirs]
+    erased = Tombstones(filter(None, welcome.erased.values()))
+    if revived := [person.name for person in added if erased.match(person.name, person.member_id)]:
+        raise KioskError(
+            f"Erased at {welcome.name} but enrolled here: {listed(revived)}. "
+            "Remove them here, or rename a namesake, and join again."
+        )
     groups = [
         name
         for name, hours in store.calendar().groups.items()
         if welcome.calendar.groups.get(name, hours) != hours
     ]
     effects = {
-        "Enrolled only here, and to be added at every door": added,
+        "Enrolled only here, and to be added at every door": [person.name for person in added],
         f"Enrolled at both, and to be erased here in favour of {welcome.name}'s record": [
             person.name for person in namesakes
         ],

@@ -38,7 +38,12 @@ def join_command(site: Site, yes: bool) -> None:
     from kiosk.link.pairing import join
 
     code = read_secret("The code")
-    name = join(site, code, lambda question: confirm(yes, question))
+
+    def go_ahead(effects: str) -> None:
+        click.echo(printable(effects), err=True)
+        confirm(yes, "Join?")
+
+    name = join(site, code, go_ahead)
     click.echo(printable(f"This door now follows {name}. `kiosk doors` shows how it is doing."))
 
 

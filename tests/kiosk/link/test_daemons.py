@@ -48,9 +48,13 @@ def test_three_doors_agree_after_restarts_partitions_and_kills(kiosks, broker, p
     until(lambda: all(each.sees(3) for each in everyone))
 
     until(lambda: back.ask("status")["people"] == 1)
-    back.expect_pulse(lambda: back.visit("member"))
-    side.do("card", "Bo Chan", "--consent", "agreed", stdin="0012345678\n")
+    side.do("access", MEMBER, "--door", "front")
     until(lambda: back.content() == side.content())
+    back.visit("member")
+    until(lambda: ("denied", "wrong_door", "back/#+") in front.rows("kind, reason, door"))
+    front.do("access", MEMBER, "--door", "front", "--door", "back/#+")
+    side.do("card", "Bo Chan", "--consent", "agreed", stdin="0012345678\n")
+    until(lambda: front.content() == back.content() == side.content())
     until(lambda: "Unlocked" in front.do("unlock", "--door", "side", status=None).output)
 
     cable.is_cut = True
@@ -81,7 +85,7 @@ def test_three_doors_agree_after_restarts_partitions_and_kills(kiosks, broker, p
     until(lambda: all(each.ask("status")["lockdown"] for each in everyone))
     until(lambda: front.do("lockdown", "off", "--all", status=None).exit_code == 0)
     until(lambda: ("alarm", "back/#+") in front.rows("kind, door"))
-    assert front.rows("kind, door").count(("granted", "back/#+")) == 2
+    assert front.rows("kind, door").count(("granted", "back/#+")) == 1
     front.do("log", "--verify")
     until(lambda: phone.told("back/#+: ALARM: case opened"))
     until(lambda: not broker.retained() and not any(each.faults() for each in everyone))

@@ -244,6 +244,11 @@ def test_a_door_with_members_says_what_joining_means_and_keeps_their_pins(sim):
     def refuse(question):
         raise KioskError(question)
 
+    front.store.erase(enrol_noise(front.store, "Di East").id, by_hand=True)
+    erased = enrol_noise(back.store, "Di East")
+    with pytest.raises(KioskError, match="Erased at front but enrolled here: Di East"):
+        sim.join(back)
+    back.store.erase(erased.id)
     back.change("ada quill", suspended="suspended")
     with pytest.raises(KioskError, match="Suspended here but not at front: ada quill"):
         sim.join(back)
