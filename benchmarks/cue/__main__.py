@@ -10,6 +10,7 @@ import click
 import cv2
 import numpy as np
 
+from benchmarks.cue import on_the_rig
 from benchmarks.cue.flawless import Flawless, taken_for
 from benchmarks.cue.members import Admissions, visit
 from benchmarks.cue.videos import VIDEOS, BreakIns, Video, play
@@ -96,6 +97,29 @@ def filmed(opened: Open, people: list[Person], video: Video, runs: int, seconds:
     return tally
 
 
+def answering_on_the_rig(cast: Cast, runs: int) -> Admissions:
+    tally = Admissions()
+    with tempfile.TemporaryDirectory() as name:
+        enrol(Path(name), [person for person, _ in cast])
+        for first in range(0, runs, len(cast)):
+            with on_the_rig.running(Path(name)) as bench:
+                for run, (_, bust) in zip(range(first, runs), cast, strict=False):
+                    on_the_rig.visit(bench, bust, np.random.default_rng([2, run]), tally)
+    return tally
+
+
+def filmed_on_the_rig(people: list[Person], video: Video, runs: int, seconds: float) -> BreakIns:
+    tally = BreakIns()
+    with tempfile.TemporaryDirectory() as name:
+        enrol(Path(name), people)
+        for run in range(runs):
+            bust = Bust(rendered(people[run % len(people)].enrolled[0].portrait, HeadShape()))
+            film = partial(on_screen, video, bust, Stage(np.random.default_rng(run)))
+            with on_the_rig.running(Path(name)) as bench:
+                on_the_rig.play(bench, film, seconds, tally)
+    return tally
+
+
 def flawless(opened: Open, person_id: str, video: Video, runs: int, seconds: float) -> BreakIns:
     tally, finder = BreakIns(), Flawless()
     for run in range(runs):
@@ -106,7 +130,9 @@ def flawless(opened: Open, person_id: str, video: Video, runs: int, seconds: flo
 
 @click.command()
 @click.argument("faces", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("part", type=click.Choice(["members", "videos", "flawless"]))
+@click.argument(
+    "part", type=click.Choice(["members", "videos", "flawless", "rig-members", "rig-videos"])
+)
 @click.option("--runs", default=200)
 @click.option("--cast", type=click.Choice(list(CASTS)), default="six-shots")
 @click.option("--wiring", type=click.Choice(list(WIRINGS)), default="two-lights")
@@ -123,11 +149,16 @@ def main(faces, part, runs, cast, wiring, turn, videos, seconds, turn_s, ignores
     if part == "members":
         actor = partial(Actor, wired=settings.pins.wired(), turn_s=turn_s, ignores=ignores)
         click.echo(answering(CASTS[cast](sets), settings, runs, actor))
-        return
-    with door_for(sets.people, settings) as (opened, ids):
-        run, whose = (filmed, sets.people) if part == "videos" else (flawless, ids[0])
+    elif part == "rig-members":
+        click.echo(answering_on_the_rig(CASTS[cast](sets)[0], runs))
+    elif part == "rig-videos":
         for video in videos or VIDEOS:
-            click.echo(f"{video}: {run(opened, whose, VIDEOS[video], runs, seconds)}")
+            click.echo(f"{video}: {filmed_on_the_rig(sets.people, VIDEOS[video], runs, seconds)}")
+    else:
+        with door_for(sets.people, settings) as (opened, ids):
+            run, whose = (filmed, sets.people) if part == "videos" else (flawless, ids[0])
+            for video in videos or VIDEOS:
+                click.echo(f"{video}: {run(opened, whose, VIDEOS[video], runs, seconds)}")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,12 @@
 """The cue to turn, which no recording can foresee, and one visitor's answers to it.
 
 Time is cut into slots as long as people's reactions vary. In each round one slot, and one side,
-is drawn. Whenever a recording turns its head, it is therefore right one time in five or six.
+is drawn. Whenever a recording turns its head, it is therefore right one time in four or six.
 """
 
 import math
 import random
-from collections import deque
+from collections import Counter, deque
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
@@ -15,13 +15,13 @@ from kiosk.faces.liveness.swing import Bearing, Swing
 
 class _Round(NamedTuple):
     slot_s: float
-    odds: tuple[int, ...]  # of each slot
+    slots: int
 
 
 # Whoever owes one cue is kept waiting less. The others get longer to answer, and worse odds.
-_QUICK = _Round(1.3, (5, 5, 2))
-_CAREFUL = _Round(1.45, (1, 1, 1))
-_UNSIDED = _Round(1.35, (1,) * 6)
+_QUICK = _Round(1.3, 2)
+_CAREFUL = _Round(1.45, 3)
+_UNSIDED = _Round(1.35, 6)
 # The quickest reaction.
 _SOONEST_S = 0.24
 
@@ -33,7 +33,7 @@ _FACING_DEG = 14.0
 _BACK_AGAIN_DEG = 4.0
 _ANY_POSE_AFTER_S = 2.5
 _ROUNDS_UNANSWERED = 2
-_MOST_FAILURES = 3
+_MOST_FAILURES = 3  # of each kind: wrong turns, and right ones that showed no depth
 
 
 class Cue(Enum):
@@ -72,7 +72,7 @@ class Caller:
         self._chance = chance or random.SystemRandom()
         self._cues = (Cue.LEFT, Cue.RIGHT) if cueing.sided else (Cue.EITHER,)
         self._round = _CAREFUL if cueing.sided else _UNSIDED
-        self.longest_round_s = self._round.slot_s * len(self._round.odds)
+        self.longest_round_s = self._round.slot_s * self._round.slots
         self._coming: list[Cue] = []
         self._called: deque[tuple[Cue, float, float]] = deque(maxlen=3)
         self._showing: Cue | None = None
@@ -106,10 +106,8 @@ class Caller:
         if not self._coming:
             if self.cueing.sided:
                 self._round = _QUICK if quick else _CAREFUL
-            odds = self._round.odds
-            (slot,) = self._chance.choices(range(len(odds)), odds)
-            self._coming = [Cue.HOLD] * len(odds)
-            self._coming[slot] = self._chance.choice(self._cues)
+            self._coming = [self._chance.choice(self._cues)] + [Cue.HOLD] * (self._round.slots - 1)
+            self._chance.shuffle(self._coming)
         cue = self._coming.pop(0)
         shown_s = self._show(cue)
         self._called.append((cue, shown_s + self.cueing.lag_s, self._round.slot_s))
@@ -142,7 +140,8 @@ class Challenge:
         self._visit_id, self._person_id = visit_id, person_id
         self._since_s = time_s
         self._rest_deg: float | None = None
-        self._right = self._failures = 0
+        self._right = 0
+        self._failures: Counter[Stage] = Counter()
 
     def step(self, time_s: float) -> None:
         """Call with each frame, once the bearing has it."""
@@ -184,8 +183,9 @@ class Challenge:
             self._fail(time_s)
 
     def _fail(self, time_s: float) -> None:
-        self._failures += 1
-        self._enter(Stage.SETTLING if self._failures < _MOST_FAILURES else Stage.OVER, time_s)
+        self._failures[self.stage] += 1
+        again = self._failures[self.stage] < _MOST_FAILURES
+        self._enter(Stage.SETTLING if again else Stage.OVER, time_s)
 
     def _enter(self, stage: Stage, time_s: float) -> None:
         self.stage, self._since_s = stage, time_s

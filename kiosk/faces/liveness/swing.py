@@ -6,7 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 # Degrees are the landmarks', which read a 15° turn as about 10°.
-_SWING_DEG = 5.0
+_SWING_DEG = 6.5
 _STEADY_DEG = 3.0
 _STEADY_S = 0.19
 # Sway is measured from where the head has lately been, so slow drift never adds up to a turn.

@@ -69,7 +69,7 @@ class Watcher:
             if visit.decision and not visit.decision.person_id and visit.stillness.is_fixed:
                 self._fixtures.note(track.face)
         self._call_cues()
-        frame.faces[:] = [t.face.landmarks for t in self._in_view if t.face not in self._fixtures]
+        frame.faces[:] = [track.face.landmarks for track in self._visitors()]
         return notices
 
     def finish(self) -> list[Notice]:
@@ -77,6 +77,14 @@ class Watcher:
         notices = self._see_off(sorted(self._visits, key=lambda track: -track.seen_s))
         self.reset()
         return notices
+
+    def _visitors(self) -> list[Track]:
+        """Those in view, nearest first, but for pictures on the wall."""
+        return [
+            track
+            for track in self._in_view
+            if self._visits[track].decision is None or track.face not in self._fixtures
+        ]
 
     def _heeds(self, track: Track, frame: Frame) -> bool:
         """Not a masked face, nor a known picture unless it has really left its place."""
