@@ -51,10 +51,19 @@ class Scanner:
         elif frame is not None:
             self._watching = True
             self._pass_on(self.watcher.step(frame), now_s)
+        self._learn()
 
     def finish(self, now_s: float) -> None:
         """The pictures have ended or failed, so a visit under way gets its answer now."""
         self._pass_on(self.watcher.finish(), now_s)
+        self._learn()
+
+    def _learn(self) -> None:
+        """After the door has been unlocked, since it takes a write."""
+        while self.keeper.entries:
+            person_id, face, by_credential = self.keeper.entries.popleft()
+            lesson = face.lesson if face else self.watcher.lesson_in_view()
+            self.members.learn(person_id, lesson, by_credential)
 
     def _may_look(self, now_s: float) -> bool:
         return not self.settings.press_to_scan or now_s < self._scans_until_s or self.watcher.busy

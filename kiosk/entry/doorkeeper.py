@@ -2,11 +2,9 @@
 
 import math
 import threading
-import time
 from collections import defaultdict, deque
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Literal, Self
+from typing import NamedTuple, Self
 
 from msgspec.structs import replace
 
@@ -21,6 +19,7 @@ from kiosk.core.site import Site
 from kiosk.entry.keying import Keying
 from kiosk.entry.lockdown import Lockdown
 from kiosk.entry.rules import refusal
+from kiosk.entry.shown import Half, Shown
 from kiosk.entry.throttle import SPOOFS, Throttle
 from kiosk.entry.upkeep import Upkeep
 from kiosk.faces.recognition.match import NearMisses
@@ -36,33 +35,19 @@ _GALLERY_WAIT_S = 5.0
 _CHORE_WAIT_S = 0.05
 # The next cue waits this long, so that whoever was let in sees the green light.
 _GREEN_S = 1.5
-# Someone refused at the camera may be looking down at the keypad.
-_TYPING_S = 12.0
 _UNANSWERED = (Reason.NO_TURN, Reason.WRONG_TURN)
 _NEARLY = (Reason.NOT_CONFIRMED, Reason.NEAR_TIE, Reason.LEFT_EARLY)
 _FIXED = "never moved, so ignored until it does"
 _FOLLOWED = "the door was open"
 _WITH_FACE = {"pin": Reason.FACE_AND_PIN, "card": Reason.FACE_AND_CARD}
 
-Half = Literal["face", "pin", "card"]  # of an entry that needs two
 
+class Entry(NamedTuple):
+    """Someone who was let in, and their face if it had a part in that."""
 
-@dataclass
-class _Shown:
-    """What one member has shown so far in their visit."""
-
-    turning_in: int | None = None  # the camera's visit in which they were asked to turn
-    asked_s: float = math.inf
-    keyed_in_s: float = -math.inf  # when a PIN or card last let them in
-    face: VisitEnd | None = None  # for its scores
-    half: Half | None = None
-    lapses_s: float = -math.inf
-    lapses_as: Event | None = None  # the refusal to log unless they get in by then
-    held_refusal: Event | None = None  # likewise, of a face that failed
-    held_until_s: float = -math.inf
-
-    def half_at(self, now_s: float) -> Half | None:
-        return self.half if now_s < self.lapses_s else None
+    person_id: str
+    face: VisitEnd | None
+    by_credential: bool
 
 
 class Doorkeeper:
@@ -77,6 +62,7 @@ class Doorkeeper:
         self.keying = Keying(site, reporter.record)
         self.lockdown = Lockdown(site.state_dir)
         self.face_pause_s = 0.0
+        self.entries: deque[Entry] = deque(maxlen=8)  # for whoever learns from them to take
         self.near_misses = NearMisses(None if replayed else site.state_dir)
         self._throttle = Throttle(None if replayed else site.state_dir)
         self._site = site
@@ -86,7 +72,7 @@ class Doorkeeper:
         self._upkeep = None if replayed else Upkeep(site.settings.privacy, clock, reporter.record)
         self._lock = threading.RLock()
         self._stores: dict[float, Store] = {}
-        self._visits: defaultdict[str, _Shown] = defaultdict(_Shown)
+        self._visits: defaultdict[str, Shown] = defaultdict(Shown)
         # The camera's visits that have had their answer, so that no turn is needed or missed.
         self._answered: deque[int] = deque(maxlen=64)
         self._admitted_s = self._way_open_s = -math.inf
@@ -98,8 +84,8 @@ class Doorkeeper:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             for visit in self._visits.values():
-                self._log_held(visit)
-                self._log_lapse(visit)
+                self._log(visit.release())
+                self._log(visit.lapse())
             self._save_counts(self._ticked_s)
         if self._upkeep and self._stores:
             with suppress(GalleryError):
@@ -111,14 +97,14 @@ class Doorkeeper:
         """A member is recognised, but has yet to turn their head or give a PIN or card."""
         with self._lock:
             visit = self._visits[prompt.person_id]
-            self._log_held(visit)
+            self._log(visit.release())
             visit.turning_in, visit.asked_s = prompt.visit_id, now_s
-            if self._is_going_in(visit, now_s):
+            if visit.is_going_in(now_s, self._site.settings.door.unlock_s):
                 self._answered.append(prompt.visit_id)
                 return
             with suppress(GalleryError):  # the end of the visit will say so
                 if person := self._store().person(prompt.person_id):
-                    self._judge_prompt(person, prompt.visit_id, now_s)
+                    self._judge_prompt(person, prompt, now_s)
             if prompt.visit_id not in self._answered and not prompt.cued:
                 self._door.show(signals.ASK_TURN)
 
@@ -151,7 +137,7 @@ class Doorkeeper:
 
     def keyed(self, keyed: Keyed, now_s: float) -> None:
         def face_waits(person_id: str) -> bool:
-            return self._visits.get(person_id, _Shown()).half_at(now_s) == "face"
+            return self._visits.get(person_id, Shown()).half_at(now_s) == "face"
 
         try:
             found = self.keying.holder(self._store(), keyed, now_s, face_waits)
@@ -167,12 +153,12 @@ class Doorkeeper:
     def tick(self, now_s: float) -> None:
         """Call about once a second."""
         with self._lock:
-            for visit in self._visits.values():
-                if now_s >= visit.held_until_s:
-                    self._log_held(visit)
-                if visit.lapses_as and not visit.half_at(now_s):
+            for person_id, visit in list(self._visits.items()):
+                self._log(visit.release(now_s))
+                if self._log(visit.lapse(now_s)):
                     self._door.show(signals.REFUSED)
-                    self._log_lapse(visit)
+                if visit.is_over(now_s):
+                    del self._visits[person_id]
             self._way_is_open(now_s)
             self._ticked_s, self.face_pause_s = now_s, self._throttle.longest_wait_s(now_s)
             self._update_alarm(now_s)
@@ -247,14 +233,16 @@ class Doorkeeper:
             self._throttle.way_was_open(now_s)
         return is_open
 
-    def _judge_prompt(self, person: Person, visit_id: int, now_s: float) -> None:
+    def _judge_prompt(self, person: Person, prompt: Prompt, now_s: float) -> None:
         rule = self._rule(person)
-        reason = self._refusal(person)
         # Under "both", a face that may be a photo is no half of an entry.
-        if reason or rule == "both" or self._add_half(person, "face", now_s):
+        if self._refusal(person) or rule == "both":
+            return
+        self._visits[person.id].face = prompt.so_far
+        if self._add_half(person, "face", now_s):
             return
         if rule == "still":
-            self._answered.append(visit_id)
+            self._answered.append(prompt.visit_id)
             self._door.show(signals.ASK_PIN)
         elif self._is_paused(person.id, now_s):
             self._door.show(signals.REFUSED)
@@ -301,8 +289,9 @@ class Doorkeeper:
 
     def _refuse_face(self, end: VisitEnd, now_s: float) -> None:
         suspect, way_is_open = end.nearest_id, self._way_is_open(now_s)
-        visit = self._visits.get(suspect or "", _Shown())
-        if self._is_going_in(visit, now_s):
+        visit = self._visits.get(suspect or "", Shown())
+        going_in = visit.is_going_in(now_s, self._site.settings.door.unlock_s)
+        if going_in and end.reason is not Reason.NO_MATCH:  # which may be a stranger behind them
             return
         prompted = visit.turning_in == end.visit_id
         followed = way_is_open or (prompted and self._way_open_s >= visit.asked_s)
@@ -315,7 +304,8 @@ class Doorkeeper:
             self._door.show(signals.REFUSED)
         may_key = visit.half_at(now_s) if prompted else end.reason in _NEARLY
         if suspect and may_key and self._has_secret(suspect):
-            self._hold(self._visits[suspect], refusal, now_s)
+            self._log(visit.release())
+            self._visits[suspect].hold(refusal, now_s)
         else:
             self._reporter.record(refusal)
         counts = end.reason in SPOOFS or (end.reason in _UNANSWERED and not end.left)
@@ -329,27 +319,10 @@ class Doorkeeper:
             return bool(person and (person.pins or person.cards))
         return False
 
-    def _is_going_in(self, visit: _Shown, now_s: float) -> bool:
-        """A PIN or card has just opened the door for them, before the camera had its say."""
-        unlock_s = self._site.settings.door.unlock_s
-        return now_s < visit.keyed_in_s + unlock_s and not visit.half_at(now_s)
-
-    def _hold(self, visit: _Shown, refusal: Event, now_s: float) -> None:
-        """Their PIN or card may yet let them in, and the visit is to have one answer."""
-        self._log_held(visit)
-        visit.held_refusal, visit.lapses_as = refusal, None
-        visit.lapses_s = max(visit.lapses_s, now_s + _TYPING_S) if visit.half_at(now_s) else now_s
-        visit.held_until_s = max(visit.lapses_s, now_s + _TYPING_S)
-
-    def _log_held(self, visit: _Shown) -> None:
-        if visit.held_refusal:
-            self._reporter.record(replace(visit.held_refusal, time=time.time()))
-            visit.held_refusal = None
-
-    def _log_lapse(self, visit: _Shown) -> None:
-        if visit.lapses_as:
-            self._reporter.record(replace(visit.lapses_as, time=time.time()))
-            visit.lapses_as = visit.face = None
+    def _log(self, event: Event | None) -> bool:
+        if event:
+            self._reporter.record(event)
+        return event is not None
 
     def _update_alarm(self, now_s: float) -> None:
         suspect = self._throttle.suspect(now_s)
@@ -357,9 +330,9 @@ class Doorkeeper:
             kind = Kind.ALARM if suspect else Kind.ALARM_CLEARED
             self._reporter.record(Event(kind, Reason.REPEATED_SPOOFS, nearest_id=suspect))
 
-    def _close(self, person_id: str) -> _Shown:
+    def _close(self, person_id: str) -> Shown:
         """Their visit is getting its answer, so they must not be refused later for not turning."""
-        visit = self._visits.pop(person_id, _Shown())
+        visit = self._visits.pop(person_id, Shown())
         if visit.turning_in is not None:
             self._answered.append(visit.turning_in)
         return visit
@@ -369,7 +342,7 @@ class Doorkeeper:
     ) -> None:
         visit = self._close(person_id)
         if reason is Reason.MATCHED:
-            self._log_held(visit)
+            self._log(visit.release())
         self._door.clear(signals.Layer.CUE)
         if self.lockdown.active:
             self._refuse(Reason.LOCKDOWN, person_id, face)
@@ -377,6 +350,7 @@ class Doorkeeper:
         self._door.unlock()
         self._door.show(signals.GRANTED)
         self._reporter.record(_event(Kind.GRANTED, reason, person_id, face))
+        self.entries.append(Entry(person_id, face, by_credential=reason is not Reason.MATCHED))
         if reason is not Reason.MATCHED:
             self._visits[person_id].keyed_in_s = now_s
         self._admitted_s = self._way_open_s = now_s
@@ -395,4 +369,7 @@ class Doorkeeper:
 def _event(kind: Kind, reason: Reason, person_id: str | None, face: VisitEnd | None) -> Event:
     if face is None:
         return Event(kind, reason, person_id)
-    return Event(kind, reason, person_id, None if person_id else face.nearest_id, face.esm, face.ds)
+    nearest_id = None if person_id else face.nearest_id
+    return Event(
+        kind, reason, person_id, nearest_id, face.esm, face.ds, network=face.network, way=face.way
+    )

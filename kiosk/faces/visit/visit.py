@@ -1,6 +1,6 @@
 """One face at the door, from its first frame to the end of its visit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from kiosk.core.reasons import Reason
 from kiosk.faces.finding.face import Face
@@ -9,6 +9,8 @@ from kiosk.faces.liveness.check import TURN_TIMEOUT_S, LivenessCheck
 from kiosk.faces.liveness.cue import Caller, Challenge, Stage
 from kiosk.faces.liveness.swing import Bearing
 from kiosk.faces.recognition.evidence import Match, NearMisses
+from kiosk.faces.recognition.learning import Lesson
+from kiosk.faces.recognition.match import Way
 from kiosk.faces.recognition.recogniser import Candidate, Recogniser
 from kiosk.faces.visit.examination import CheckedShot, Examination
 from kiosk.faces.visit.fixtures import Stillness
@@ -23,6 +25,7 @@ class Prompt:
     visit_id: int
     person_id: str
     cued: bool = False
+    so_far: "VisitEnd | None" = field(default=None, compare=False)  # should a PIN end it here
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,9 @@ class VisitEnd:
     ds: float | None = None
     nearest_id: str | None = None
     candidates: tuple[Candidate, ...] = ()
+    network: float | None = None
+    way: Way | None = None
+    lesson: Lesson | None = None
     left: bool = False  # they had gone by then
     fixed: bool = False  # it never moved, like a picture on the wall
 
@@ -81,6 +87,10 @@ class Visit:
     @property
     def has_evidence(self) -> bool:
         return self._examination.has_evidence
+
+    @property
+    def lesson(self) -> Lesson | None:
+        return self._examination.look_to_learn()
 
     @property
     def recognised_id(self) -> str | None:
@@ -161,7 +171,9 @@ class Visit:
         self.prompted, self._deadline_s = True, now_s + TURN_TIMEOUT_S
         if caller:
             self.challenge = Challenge(caller, self._bearing, self._id, member, now_s)
-        return Prompt(self._id, member, cued=caller is not None)
+        return Prompt(
+            self._id, member, caller is not None, self._summary(Reason.NO_TURN, left=False)
+        )
 
     def _follow_cue(self, challenge: Challenge, now_s: float) -> None:
         assert self._liveness is not None
@@ -190,24 +202,29 @@ class Visit:
         return self._liveness.following and self._liveness.passed(member)
 
     def _decide(self, refusal: Reason | None, *, left: bool = False) -> VisitEnd:
+        self.decision = self._summary(refusal, left=left)
+        if self.decision.person_id:
+            self._rules.near_misses.admitted(self.decision.person_id)
+        self._liveness = self.challenge = None
+        self._bearing.rest()
+        return self.decision
+
+    def _summary(self, refusal: Reason | None, *, left: bool) -> VisitEnd:
         assert self._match is not None
         candidates = self._match.candidates
-        admitted = None if refusal else self._match.person_id
-        if admitted:
-            self._rules.near_misses.admitted(admitted)
         # A poor picture's scores would read, in the log, as a member's scores sinking.
         nearest = candidates[0] if candidates and self.has_evidence else None
-        self.decision = VisitEnd(
+        return VisitEnd(
             self._id,
-            admitted,
+            None if refusal else self._match.person_id,
             refusal or self._match.reason,
             esm=nearest.esm if nearest else None,
             ds=nearest.ds if nearest else None,
             nearest_id=nearest.person_id if nearest else None,
             candidates=candidates,
+            network=nearest.network if nearest else None,
+            way=self._match.way,
+            lesson=self.lesson,
             left=left,
             fixed=self.stillness.is_fixed,
         )
-        self._liveness = self.challenge = None
-        self._bearing.rest()
-        return self.decision

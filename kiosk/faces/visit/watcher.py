@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.liveness.cue import Caller
 from kiosk.faces.recognition.evidence import NearMisses
+from kiosk.faces.recognition.learning import Lesson
 from kiosk.faces.recognition.recogniser import Recogniser
 from kiosk.faces.visit.examination import CheckedShot
 from kiosk.faces.visit.fixtures import Fixtures
@@ -57,6 +58,11 @@ class Watcher:
         """Whether a visit is still undecided."""
         return any(visit.decision is None for visit in self._visits.values())
 
+    def lesson_in_view(self) -> Lesson | None:
+        """The look of whoever has just given a PIN or card, if nobody else could have."""
+        visitors = self._visitors()
+        return self._visits[visitors[0]].lesson if len(visitors) == 1 else None
+
     def step(self, frame: Frame) -> list[Notice]:
         self._now_s = frame.time_s
         notices = self._see_off(self._tracker.expire(frame.time_s))
@@ -88,9 +94,12 @@ class Watcher:
 
     def _heeds(self, track: Track, frame: Frame) -> bool:
         """Not a masked face, nor a known picture unless it has really left its place."""
+        visit = self._visits.get(track)
+        if visit and visit.decision is None:
+            return True
         if any(area.hides(track.face, frame.image_bgr.shape) for area in self.mask):
             return False
-        if track in self._visits:
+        if visit:
             return True
         if track.face in self._fixtures:
             self._stirrings[track] = 0
