@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -16,17 +17,13 @@ from benchmarks.cue.members import Admissions, visit
 from benchmarks.cue.videos import VIDEOS, BreakIns, Video, play
 from benchmarks.doorway.actor import TURN_S, Actor
 from benchmarks.doorway.door import WIRINGS, SimulatedKiosk
-from benchmarks.doorway.stage import Bust, Figure, Pose, Stage, enrol
+from benchmarks.doorway.stage import Bust, Figure, Pose, Stage, door_members, enrol, fetch_models
 from benchmarks.liveness.people import Person, Picture, Sets
 from benchmarks.liveness.turns import interpolated, rendered
 from kiosk.cli.staging.head import HeadShape
 from kiosk.core.settings import Settings
-from kiosk.daemon.members import Members
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.finding.geometry import Image
-
-Open = Callable[..., SimulatedKiosk]
-
 
 Cast = list[tuple[Person, Bust]]  # of one gallery
 
@@ -54,78 +51,79 @@ CASTS: dict[str, Callable[[Sets], list[Cast]]] = {
 }
 
 
-@contextmanager
-def door_for(people: list[Person], settings: Settings) -> Iterator[tuple[Open, list[str]]]:
-    """A way to open a fresh door with those people enrolled, and their IDs."""
-    with tempfile.TemporaryDirectory() as name:
-        ids = enrol(Path(name), people)
-        with Members(Path(name) / "gallery.db") as members:
-            yield partial(SimulatedKiosk, Path(name), settings, members=members), ids
+@dataclass(frozen=True)
+class Trials:
+    settings: Settings
+    models: Path | None
+    runs: int
+    seconds: float
+
+    @contextmanager
+    def _gallery(self, people: list[Person]) -> Iterator[tuple[Path, FaceFinder, list[str]]]:
+        with tempfile.TemporaryDirectory() as name:
+            yield Path(name), fetch_models(Path(name), self.models), enrol(Path(name), people)
+
+    def answering(self, casts: list[Cast], actor: Callable[..., Actor]) -> Admissions:
+        tally = Admissions()
+        for first, cast in enumerate(casts):
+            people = [person for person, _ in cast]
+            with self._gallery(people) as (folder, finder, _), door_members(folder) as members:
+                for at, (_, bust) in enumerate(cast):
+                    for run in range(first + at * len(casts), self.runs, len(casts) * len(cast)):
+                        rng = np.random.default_rng([1, run])
+                        with SimulatedKiosk(folder, self.settings, finder, members, run) as kiosk:
+                            visit(kiosk, bust, actor(rng), rng, tally)
+                    bust.forget()
+        return tally
+
+    def answering_on_the_rig(self, cast: Cast) -> Admissions:
+        tally = Admissions()
+        with self._gallery([person for person, _ in cast]) as (folder, _, _):
+            for first in range(0, self.runs, len(cast)):
+                with on_the_rig.running(folder) as bench:
+                    for run, (_, bust) in zip(range(first, self.runs), cast, strict=False):
+                        on_the_rig.visit(bench, bust, np.random.default_rng([2, run]), tally)
+                        bust.forget()
+        return tally
+
+    def filmed(self, people: list[Person], video: Video) -> BreakIns:
+        tally = BreakIns()
+        with self._gallery(people) as (folder, finder, _), door_members(folder) as members:
+            for run in range(self.runs):
+                with SimulatedKiosk(folder, self.settings, finder, members, run) as kiosk:
+                    play(kiosk, _film_of(people, video, run), self.seconds, tally)
+        return tally
+
+    def filmed_on_the_rig(self, people: list[Person], video: Video) -> BreakIns:
+        tally = BreakIns()
+        with self._gallery(people) as (folder, _, _):
+            for run in range(self.runs):
+                with on_the_rig.running(folder) as bench:
+                    on_the_rig.play(bench, _film_of(people, video, run), self.seconds, tally)
+        return tally
+
+    def flawless(self, people: list[Person], video: Video) -> BreakIns:
+        tally, finder = BreakIns(), Flawless()
+        with self._gallery(people[:1]) as (folder, _, ids), door_members(folder) as members:
+            for run in range(self.runs):
+                kiosk = SimulatedKiosk(folder, self.settings, finder, members, run)
+                with taken_for(ids[0]), kiosk:
+                    play(kiosk, lambda time_s: finder.film(video(time_s)), self.seconds, tally)
+        return tally
 
 
-def on_screen(video: Video, bust: Bust, stage: Stage, time_s: float) -> Image:
+def _film_of(people: list[Person], video: Video, run: int) -> Callable[[float], Image]:
+    """Made from a picture that was enrolled, so that being recognised is no obstacle."""
+    bust = Bust(rendered(people[run % len(people)].enrolled[0].portrait, HeadShape()))
+    return partial(_on_screen, video, bust, Stage(np.random.default_rng(run)))
+
+
+def _on_screen(video: Video, bust: Bust, stage: Stage, time_s: float) -> Image:
     """The screen fills the view, so no edge gives it away."""
     yaws = video(time_s)
     places = [complex(640 * (at + 0.5) / len(yaws), 210) for at in range(len(yaws))]
     poses = (Pose(place, 70, yaw_deg) for place, yaw_deg in zip(places, yaws, strict=True))
     return stage.frame(Figure(bust, pose, pose) for pose in poses)
-
-
-def answering(
-    casts: list[Cast], settings: Settings, runs: int, actor: Callable[..., Actor]
-) -> Admissions:
-    tally, finder = Admissions(), FaceFinder()
-    for first, cast in enumerate(casts):
-        with door_for([person for person, _ in cast], settings) as (opened, _):
-            for at, (_, bust) in enumerate(cast):
-                for run in range(first + at * len(casts), runs, len(casts) * len(cast)):
-                    rng = np.random.default_rng([1, run])
-                    with opened(finder, seed=run) as kiosk:
-                        visit(kiosk, bust, actor(rng), rng, tally)
-    return tally
-
-
-def filmed(opened: Open, people: list[Person], video: Video, runs: int, seconds: float) -> BreakIns:
-    """Of a picture that was enrolled, so that being recognised is no obstacle."""
-    tally, finder = BreakIns(), FaceFinder()
-    for at, person in enumerate(people):
-        bust = Bust(rendered(person.enrolled[0].portrait, HeadShape()))
-        for run in range(at, runs, len(people)):
-            stage = Stage(np.random.default_rng(run))
-            with opened(finder, seed=run) as kiosk:
-                play(kiosk, partial(on_screen, video, bust, stage), seconds, tally)
-    return tally
-
-
-def answering_on_the_rig(cast: Cast, runs: int) -> Admissions:
-    tally = Admissions()
-    with tempfile.TemporaryDirectory() as name:
-        enrol(Path(name), [person for person, _ in cast])
-        for first in range(0, runs, len(cast)):
-            with on_the_rig.running(Path(name)) as bench:
-                for run, (_, bust) in zip(range(first, runs), cast, strict=False):
-                    on_the_rig.visit(bench, bust, np.random.default_rng([2, run]), tally)
-    return tally
-
-
-def filmed_on_the_rig(people: list[Person], video: Video, runs: int, seconds: float) -> BreakIns:
-    tally = BreakIns()
-    with tempfile.TemporaryDirectory() as name:
-        enrol(Path(name), people)
-        for run in range(runs):
-            bust = Bust(rendered(people[run % len(people)].enrolled[0].portrait, HeadShape()))
-            film = partial(on_screen, video, bust, Stage(np.random.default_rng(run)))
-            with on_the_rig.running(Path(name)) as bench:
-                on_the_rig.play(bench, film, seconds, tally)
-    return tally
-
-
-def flawless(opened: Open, person_id: str, video: Video, runs: int, seconds: float) -> BreakIns:
-    tally, finder = BreakIns(), Flawless()
-    for run in range(runs):
-        with taken_for(person_id), opened(finder, seed=run) as kiosk:
-            play(kiosk, lambda time_s: finder.film(video(time_s)), seconds, tally)
-    return tally
 
 
 @click.command()
@@ -141,24 +139,21 @@ def flawless(opened: Open, person_id: str, video: Video, runs: int, seconds: flo
 @click.option("--seconds", default=60.0, help="For how long a video is looped.")
 @click.option("--turn-s", nargs=2, type=float, default=TURN_S, help="How long members' turns take.")
 @click.option("--ignores", default=0, help="Members miss this many cues first.")
+@click.option("--models", type=click.Path(exists=True, path_type=Path), help="A folder of them.")
 @click.option("--tuning", is_flag=True, help="Use the people that thresholds were set on.")
-def main(faces, part, runs, cast, wiring, turn, videos, seconds, turn_s, ignores, tuning) -> None:
+def main(faces, part, runs, cast, wiring, turn, videos, seconds, models, tuning, **manner) -> None:
     cv2.setNumThreads(1)
-    settings = Settings(pins=WIRINGS[wiring], turn=turn)
+    trials = Trials(Settings(pins=WIRINGS[wiring], turn=turn), models, runs, seconds)
     sets = Sets(faces, FaceFinder(), tuning=tuning)
     if part == "members":
-        actor = partial(Actor, wired=settings.pins.wired(), turn_s=turn_s, ignores=ignores)
-        click.echo(answering(CASTS[cast](sets), settings, runs, actor))
+        actor = partial(Actor, wired=WIRINGS[wiring].wired(), **manner)
+        click.echo(trials.answering(CASTS[cast](sets), actor))
     elif part == "rig-members":
-        click.echo(answering_on_the_rig(CASTS[cast](sets)[0], runs))
-    elif part == "rig-videos":
-        for video in videos or VIDEOS:
-            click.echo(f"{video}: {filmed_on_the_rig(sets.people, VIDEOS[video], runs, seconds)}")
+        click.echo(trials.answering_on_the_rig(CASTS[cast](sets)[0]))
     else:
-        with door_for(sets.people, settings) as (opened, ids):
-            run, whose = (filmed, sets.people) if part == "videos" else (flawless, ids[0])
-            for video in videos or VIDEOS:
-                click.echo(f"{video}: {run(opened, whose, VIDEOS[video], runs, seconds)}")
+        played = {"videos": trials.filmed, "rig-videos": trials.filmed_on_the_rig}
+        for video in videos or VIDEOS:
+            click.echo(f"{video}: {played.get(part, trials.flawless)(sets.people, VIDEOS[video])}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ It is the best that a video could be, and cheap enough to play for hours. Only t
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -18,7 +18,7 @@ from kiosk.faces.finding.geometry import Image
 from kiosk.faces.recognition.match import Match
 from kiosk.faces.visit import visit, watcher
 
-# The landmarks read a turn as two thirds of itself.
+# The landmarks read a turn as four fifths of itself.
 _NOSE_PX = 80 * 0.5 * 0.8
 _APART_PX = 300
 _LOOKS = np.ones(1, np.float32)
@@ -37,6 +37,9 @@ class Flawless:
 
     def search(self, image: Image, known: Sequence[Face] = (), **_: object) -> list[Face]:
         return [face for face in self._faces if not face.is_among(known)]
+
+    def sweep(self, image: Image, known: Sequence[Face], turn: int) -> list[Face]:
+        return self.search(image, known)
 
     find = search
 
@@ -68,7 +71,10 @@ class _Check:
 def taken_for(person_id: str) -> Iterator[None]:
     """Meanwhile, every face is that member's, and solid."""
     scores = SimpleNamespace(person_id=person_id, esm=1.0, ds=1.0, network=None)
-    match: Callable[[], Match] = lambda: Match(person_id, Reason.MATCHED, (scores,))  # noqa: E731
+
+    def match() -> Match:
+        return Match(person_id, Reason.MATCHED, (scores,))
+
     examination = SimpleNamespace(
         add=lambda _: True,
         match=match,
@@ -78,7 +84,7 @@ def taken_for(person_id: str) -> Iterator[None]:
     )
     checked = SimpleNamespace(of=lambda *_: SimpleNamespace(flaw=None))
     with ExitStack() as stack:
-        stack.enter_context(patch.object(visit, "Examination", lambda *_: examination))
+        stack.enter_context(patch.object(visit, "Examination", lambda *_, **__: examination))
         stack.enter_context(patch.object(visit, "LivenessCheck", _Check))
         for module in (visit, watcher):
             stack.enter_context(patch.object(module, "CheckedShot", checked))

@@ -1,5 +1,6 @@
 """The same members and videos, before the real daemon process with stand-in pins and camera."""
 
+import shutil
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -19,11 +20,12 @@ from tests.kiosk.rig.bench import FPS, GREEN, PINS, RED, RELAY, Bench
 
 @contextmanager
 def running(gallery_folder: Path) -> Iterator[Bench]:
-    """At default settings, with two lights and a buzzer."""
+    """With two lights and a buzzer. It learns nothing, so that every visit is like a first."""
     stage = Stage(np.random.default_rng(0))
     np.save(gallery_folder / "empty.npy", np.stack([stage.frame() for _ in range(4)]))
     with tempfile.TemporaryDirectory() as name, closing(Bench(Path(name), gallery_folder)) as bench:
-        bench.configure(liveness=True)
+        shutil.copytree(gallery_folder, bench.state, dirs_exist_ok=True)  # with any models
+        bench.configure(liveness=True, learning=False)
         bench.start()
         bench.wait_frames(3)
         yield bench

@@ -15,14 +15,13 @@ import numpy as np
 
 from benchmarks.doorway.crowd import EPISODES, Doorway, Role, Script, Visitor
 from benchmarks.doorway.door import WIRINGS, SimulatedKiosk
-from benchmarks.doorway.stage import Bust, Figure, Pose, Stage, enrol
+from benchmarks.doorway.stage import Bust, Figure, Pose, Stage, door_members, enrol, fetch_models
 from benchmarks.liveness.people import Person, Sets
 from benchmarks.liveness.turns import rendered
 from gallery.store import Store
 from kiosk.cli.staging.head import HeadShape
 from kiosk.cli.staging.sheet import printed
 from kiosk.core.settings import Settings
-from kiosk.daemon.members import Members
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.log.event import Event, Kind
 
@@ -146,16 +145,18 @@ def portrait_of(person: Person) -> Bust:
 @click.argument("faces", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--visits", default=1000)
 @click.option("--seed", default=0)
+@click.option("--models", type=click.Path(exists=True, path_type=Path), help="A folder of them.")
 @click.option("--tuning", is_flag=True, help="Use the people that thresholds were set on.")
-def main(faces: Path, visits: int, seed: int, tuning: bool) -> None:
+def main(faces: Path, visits: int, seed: int, models: Path | None, tuning: bool) -> None:
     cv2.setNumThreads(1)
-    finder, rng = FaceFinder(), np.random.default_rng(seed)
-    people = Sets(faces, finder, tuning=tuning).people
+    rng = np.random.default_rng(seed)
+    people = Sets(faces, FaceFinder(), tuning=tuning).people
     with tempfile.TemporaryDirectory() as name:
         folder, settings = Path(name), Settings(pins=WIRINGS["two-lights"])
+        finder = fetch_models(folder, models)
         roles = roles_of(folder, people[_STRANGERS:], people[:_STRANGERS])
         with (
-            Members(folder / "gallery.db") as members,
+            door_members(folder) as members,
             SimulatedKiosk(folder, settings, finder, members, seed) as kiosk,
         ):
             door = BusyDoor(kiosk, roles, portrait_of(people[-1]), seed)

@@ -27,11 +27,13 @@ class Actor:
         rng: np.random.Generator,
         wired: Collection[str],
         turn_s: tuple[float, float] = TURN_S,
+        reaction_s: tuple[float, float] = REACTION_S,
         ignores: int = 0,
     ) -> None:
         self.heeds = True
         self.turns = 0
         self._rng, self._turn_s, self._ignores = rng, turn_s, ignores
+        self._reaction_s = reaction_s
         self._lights = [light for light in _SIDES if light in wired]
         self._sway = Wobble(rng, SWAY_DEG, 0.6)
         self._lit: set[Output] = set()
@@ -64,10 +66,15 @@ class Actor:
         self._busy_until_s = back_s + takes_s / 2
         self.turns += 1
 
+    def fidget(self, time_s: float) -> None:
+        """Asks for another try, if the lights have long been dark."""
+        if self.turns and not self._lit and time_s > max(self._changed_s, self._busy_until_s) + 3:
+            self.turn(time_s)
+
     def _answer(self, cue_s: float, side: int | None) -> None:
         if not self.heeds or cue_s < self._busy_until_s:
             return
         if self._ignores:
             self._ignores, self._busy_until_s = self._ignores - 1, cue_s + 1.2
         else:
-            self.turn(cue_s + self._rng.uniform(*REACTION_S), side)
+            self.turn(cue_s + self._rng.uniform(*self._reaction_s), side)

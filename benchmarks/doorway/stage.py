@@ -1,6 +1,7 @@
 """Several people in one frame, with motion blur, quickly enough for thousands of visits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +16,12 @@ from gallery.store import Store
 from gallery.store.records import Consent
 from gallery.templates.shot import pack_shot
 from kiosk.cli.staging.scene import BETWEEN_EYES, EYE_DISTANCE_PX, FRAME_SIZE
+from kiosk.core.site import Site
+from kiosk.daemon.members import Members
 from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.finder import FaceFinder, open_finder
 from kiosk.faces.finding.geometry import Image
+from kiosk.faces.models import MODELS, fetch
 
 _SHIRT = 90
 
@@ -33,6 +38,9 @@ class Bust:
 
     def __init__(self, head: Head) -> None:
         self._view = cache(lambda yaw: np.dstack(_as_bytes(head(yaw))))
+
+    def forget(self) -> None:
+        self._view.cache_clear()
 
     def seen(self, from_deg: float, to_deg: float) -> Image:
         """Smeared over the turn that it makes while the shutter is open."""
@@ -94,6 +102,21 @@ def _draw(picture: Image, figure: Figure) -> None:
     pixels, cover = cv2.split(view)
     share = cover * np.float32(1 / 255)
     behind[:] = cv2.blendLinear(pixels, behind, share, 1 - share)
+
+
+def fetch_models(folder: Path, models: Path | None) -> FaceFinder:
+    """Gives the door in `folder` the models, if any, and returns the finder that it would use."""
+    for model in MODELS if models else ():
+        fetch(model, folder, models)
+    return open_finder(Site(folder))
+
+
+@contextmanager
+def door_members(folder: Path) -> Iterator[Members]:
+    with Members(folder / "gallery.db") as members:
+        for _ in range(len(members.templates)):  # the network learns one person each time
+            members.refresh()
+        yield members
 
 
 def enrol(folder: Path, people: list[Person]) -> list[str]:

@@ -34,3 +34,18 @@ def test_a_clips_person_is_let_in_once_and_the_other_clips_are_denied(
     events = [(row["event"], row["person"]) for row in json_rows("log", state=state)]
     visits = [event for event in events if event[0] in ("granted", "denied")]
     assert visits == [("granted", "member")] + [("denied", None)] * len(others)
+
+
+def replayed(shared_faces, clip, *people):
+    """The log's story of one of the reported clips, with its people enrolled."""
+    for person in people:
+        photos = [shared_faces / "imm" / person / f"{shot}.jpg" for shot in (1, 2, 5)]
+        kiosk("enroll", person, *photos, "--consent", "test")
+    kiosk("run", "--source", shared_faces.parent / "cases" / "clips" / clip)
+    rows = [row for row in json_rows("log") if row["reason"]]
+    return [(row["event"], row["reason"], row["person"]) for row in rows]
+
+
+def test_a_portrait_in_view_is_noted_once_and_slows_nobody(shared_faces):
+    story = replayed(shared_faces, "p10-portrait-then-p02.avi", "p02", "p10")
+    assert story == [("denied", "no_turn", None), ("granted", "matched", "p02")]

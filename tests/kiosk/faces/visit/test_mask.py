@@ -1,6 +1,8 @@
 import pytest
 
 from kiosk.faces.visit.mask import Area, mask_path, read_mask
+from tests.kiosk.faces.finding.doorway import held, place, portrait
+from tests.kiosk.faces.visit.test_identify import folder_of
 from tests.support import json_rows, kiosk
 
 
@@ -22,3 +24,11 @@ def test_a_bad_area_is_refused_and_changes_nothing(site, area):
 def test_a_damaged_mask_hides_nothing(site):
     mask_path(site.state_dir).write_bytes(b"[[0, 0, \xff")
     assert read_mask(site.state_dir) == []
+
+
+def test_the_daemon_heeds_the_mask(tmp_path):
+    folder = folder_of(tmp_path / "frames", held(place(portrait("s5")), 1))
+    for mask, decisions in (["0,0,100,100"], 0), (["--clear"], 1):
+        kiosk("mask", *mask)
+        kiosk("run", "--source", folder)
+        assert sum(row["event"] == "denied" for row in json_rows("log")) == decisions

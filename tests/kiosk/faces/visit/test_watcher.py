@@ -6,6 +6,7 @@ from kiosk.cli.staging.films import turning_head
 from kiosk.core.reasons import Reason
 from kiosk.faces.liveness.check import TURN_TIMEOUT_S
 from kiosk.faces.recognition.evidence import Evidence
+from kiosk.faces.visit.mask import Area
 from kiosk.faces.visit.watcher import Prompt, VisitEnd, Watcher
 from kiosk.hardware.cameras.camera import Frame
 from tests.kiosk.faces.finding.doorway import FPS, empty, filmed, held, place, portrait
@@ -21,8 +22,9 @@ def stranger(**where):
 
 @pytest.fixture
 def watch(finder, recogniser):
-    def watch(views, liveness=False, finish=True):
+    def watch(views, liveness=False, finish=True, mask=()):
         watcher = Watcher(finder, recogniser, liveness)
+        watcher.mask = mask
         notices = [notice for frame in filmed(views) for notice in watcher.step(frame)]
         return notices + (watcher.finish() if finish else [])
 
@@ -168,3 +170,22 @@ def test_reset_drops_an_open_visit(finder, recogniser, undecided):
     watcher.reset()
     assert not watcher.busy
     assert watcher.finish() == []
+
+
+def test_a_picture_is_noted_once_however_often_it_is_hidden(watch):
+    views = held(member(), 6) + (held(empty(), 2) + held(member(), 1)) * 2
+    _, decision = watch(views, liveness=True)
+    assert (decision.reason, decision.fixed) == (Reason.NO_TURN, True)
+
+
+def test_a_member_who_stood_as_still_as_a_picture_gets_in_by_turning(watch, finder):
+    images = turning_head(portrait("s5"), finder.subject(portrait("s5")).landmarks)
+    views = [image[..., 0] for image in images]
+    notices = watch(held(views[0], 6) + views[FPS:], liveness=True)
+    assert [n.person_id for n in notices if isinstance(n, VisitEnd)] == [None, "s5"]
+
+
+def test_a_masked_face_is_ignored_but_not_a_nearer_one_in_front_of_it(watch):
+    mask = [Area(0.43, 0.4, 0.57, 0.62)]
+    assert watch(held(member(zoom=1.2), 1), mask=mask) == []
+    assert admitted(watch(held(member(zoom=3), 1), mask=mask)) == ["s5"]

@@ -1,0 +1,129 @@
+"""The cue, through the real watcher and doorkeeper, with a face that only the cue can refuse."""
+
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+
+from benchmarks.cue.flawless import Flawless, taken_for
+from benchmarks.cue.videos import VIDEOS, BreakIns, play
+from benchmarks.doorway.actor import Actor
+from benchmarks.doorway.door import WIRINGS, SimulatedKiosk
+from gallery.store import Store
+from gallery.store.records import Consent
+from kiosk.core.settings import CameraSettings, DoorSettings, Settings
+from kiosk.daemon.members import Members
+from kiosk.log.event import Kind
+
+FINDER = Flawless()
+
+
+@pytest.fixture
+def door_with(tmp_path):
+    with Store(tmp_path / "gallery.db") as store:
+        person_id = store.enrol("Ada", Consent("agreed", "test")).id
+    with ExitStack() as stack:
+        stack.enter_context(taken_for(person_id))
+        members = stack.enter_context(Members(tmp_path / "gallery.db"))
+
+        def door_with(wiring="two-lights", seed=0, **settings):
+            settings = Settings(pins=WIRINGS[wiring], **settings)
+            return stack.enter_context(SimulatedKiosk(tmp_path, settings, FINDER, members, seed))
+
+        yield door_with
+
+
+def member(wiring="two-lights", seed=0, **manner):
+    return Actor(np.random.default_rng(seed), WIRINGS[wiring].wired(), **manner)
+
+
+def visit(kiosk, actor, lag_s=0.1, mirror=1):
+    """The reasons logged, once there is one."""
+    kiosk.door.onlookers.append(actor.see)
+    while not kiosk.story:
+        kiosk.step(FINDER.film([mirror * actor.yaw_deg(kiosk.now_s - lag_s)]), 1 / 15)
+    return [event.reason for _, event in kiosk.story]
+
+
+@pytest.mark.parametrize("wiring", ["two-lights", "one-light", "buzzer"])
+@pytest.mark.parametrize("reaction_s", [0.25, 1.2])
+def test_quick_and_slow_members_get_in_on_their_first_turn(door_with, wiring, reaction_s):
+    for seed in range(4):
+        actor = member(wiring, seed, reaction_s=(reaction_s, reaction_s), turn_s=(0.4, 0.5))
+        assert (visit(door_with(wiring, seed), actor), actor.turns) == (["matched"], 1)
+
+
+def test_a_member_who_misses_the_cue_has_another_at_no_cost(door_with):
+    actor = member(ignores=1)
+    assert (visit(door_with(), actor), actor.turns) == (["matched"], 1)
+
+
+def test_a_member_who_turns_too_soon_gets_in_with_two_more_turns(door_with):
+    actor = member()
+    actor.turn(0.1)
+    assert (visit(door_with(), actor), actor.turns) == (["matched"], 3)
+
+
+def test_an_owner_may_ask_for_two_turns(door_with):
+    actor = member()
+    assert (visit(door_with(turn="twice"), actor), actor.turns) == (["matched"], 2)
+
+
+def test_the_green_side_says_which_way_is_right(door_with):
+    assert visit(door_with(), member(), mirror=-1) == ["wrong_turn"]
+    assert visit(door_with(door=DoorSettings(green_side="left")), member(), mirror=-1) == [
+        "matched"
+    ]
+
+
+def test_a_network_cameras_lag_is_allowed_for(door_with):
+    actor = member(reaction_s=(1.1, 1.1))
+    kiosk = door_with(camera=CameraSettings(source="rtsp://camera.invalid/door"))
+    assert (visit(kiosk, actor, lag_s=0.5), actor.turns) == (["matched"], 1)
+
+
+def test_a_member_who_was_refused_asks_again_by_turning(door_with):
+    kiosk, actor = door_with(), member()
+    actor.heeds = False
+    assert visit(kiosk, actor) == ["no_turn"]
+    kiosk.story.clear()
+    actor.heeds = True
+    actor.turn(kiosk.now_s + 2)
+    assert visit(kiosk, actor) == ["matched"]
+
+
+@pytest.mark.parametrize("video", ["to-and-fro-1s", "to-and-fro-4s", "hold-4s", "step-out"])
+def test_a_looped_video_that_is_kept_out_raises_the_alarm_within_a_minute(door_with, video):
+    tally = BreakIns()
+    for seed in range(2):
+        play(door_with(seed=seed), lambda time_s: FINDER.film(VIDEOS[video](time_s)), 60, tally)
+    assert tally.alarms_s and max(tally.alarms_s) <= 60
+
+
+@pytest.mark.parametrize("video", ["hold-1.1s", "hold-1.75s", "both-ways", "two-copies"])
+def test_no_video_betters_one_in_four_on_its_first_guess(door_with, video):
+    tally = BreakIns()
+    for seed in range(40):
+        play(door_with(seed=seed), lambda time_s: FINDER.film(VIDEOS[video](time_s)), 3, tally)
+    assert 0 < tally.admitted <= 15
+
+
+@pytest.mark.parametrize(
+    ("settings", "check"),
+    [
+        ({"pins": WIRINGS["buzzer"]}, "cued"),
+        ({"pins": WIRINGS["nothing"]}, "uncued"),
+        ({"pins": WIRINGS["two-lights"], "turn": "uncued"}, "uncued"),
+        ({"pins": WIRINGS["two-lights"], "liveness": False}, "off"),
+    ],
+)
+def test_the_turn_is_cued_wherever_it_can_be(settings, check):
+    assert Settings(**settings).photo_check == check
+
+
+def test_nothing_that_a_face_does_while_the_door_is_unlocked_raises_the_alarm(door_with):
+    kiosk = door_with(door=DoorSettings(unlock_s=120))
+    kiosk.door.unlock()
+    while kiosk.now_s < 60:
+        kiosk.step(FINDER.film(VIDEOS["to-and-fro-1s"](kiosk.now_s)), 1 / 15)
+    assert kiosk.events(Kind.DENIED) and not kiosk.events(Kind.ALARM)
