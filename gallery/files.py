@@ -19,9 +19,9 @@ def writing_whole(path: Path) -> Iterator[BinaryIO]:
             yield draft
             draft.flush()
             os.fsync(descriptor)
-            if not is_named:
-                os.link(f"/proc/self/fd/{descriptor}", name, dst_dir_fd=folder)
-        os.replace(name, path, src_dir_fd=folder)
+            is_placed = not is_named and _link(descriptor, folder, path.name, name)
+        if not is_placed:
+            os.replace(name, path, src_dir_fd=folder)
         os.fsync(folder)
     finally:
         with suppress(OSError):
@@ -34,6 +34,16 @@ def _open_draft(folder: int, name: str) -> tuple[int, bool]:
     with suppress(AttributeError, OSError):
         return os.open(".", os.O_WRONLY | os.O_TMPFILE, 0o600, dir_fd=folder), False
     return os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), True
+
+
+def _link(descriptor: int, folder: int, name: str, spare_name: str) -> bool:
+    """Whether the file could take its own name at once. A link cannot replace another file."""
+    try:
+        os.link(f"/proc/self/fd/{descriptor}", name, dst_dir_fd=folder)
+    except FileExistsError:
+        os.link(f"/proc/self/fd/{descriptor}", spare_name, dst_dir_fd=folder)
+        return False
+    return True
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -60,13 +60,9 @@ class Changes:
 
     def mend(self) -> None:
         """Finish what a kill left undone, and write the ledger's file again if it is wrong."""
-        if self._database.is_live and (self.left_undone() or self._file_differs()):
-            with self.transaction():
+        if self._database.is_live and (copies.need_tidying(self._path) or self._file_differs()):
+            with self._database.alone(wait=False), self.transaction():
                 pass
-
-    def left_undone(self) -> bool:
-        """Cheap enough to ask whenever the gallery is opened."""
-        return copies.need_tidying(self._path) or not self._database.run("SELECT 1 FROM ledger")
 
     def make(self, *changes: Change) -> None:
         """Apply changes that no later restore may undo."""

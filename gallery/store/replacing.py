@@ -23,6 +23,7 @@ from gallery.store.ledger import (
 )
 from gallery.store.records import Person
 from gallery.store.store import Store
+from gallery.store.tombstones import Tombstones
 
 
 class Present(NamedTuple):
@@ -46,7 +47,7 @@ def read_present(gallery_path: Path, store: Store | None) -> Present:
         try:
             store.changes.mend()
             entries = list(store.changes.ledger().entries.values())
-            store.people()
+            store.check()
         except GalleryUnreadable:
             store = None
     if entries is None:
@@ -73,6 +74,7 @@ def prepare_to_replace(copy: Store, present: Present) -> list[Kept]:
         if present.store:
             with suppress(GalleryUnreadable):
                 copy.changes.make(*_lost_in_format_1(copy, present.store))
+                copy.changes.make(*_erased_under_another_id(copy, present.store))
                 _copy_reasons(copy, present.store)
     after = {person.id: person for person in copy.people()}
     kept = [Kept(old.name, what) for old in before for what in _differences(old, after.get(old.id))]
@@ -96,6 +98,23 @@ def _lost_in_format_1(copy: Store, live: Store) -> Iterator[Change]:
     held = "SELECT id FROM credentials"
     yield from (Revoked(*row) for row in {*copy.database.run(held)} - {*live.database.run(held)})
     yield CalendarSet(live.calendar())
+
+
+def _erased_under_another_id(copy: Store, live: Store) -> Iterator[Erased]:
+    """Someone whom a restore left out, who was enrolled again, and who was then erased."""
+    gallery_id, here = copy.database.gallery_id(), live.names()
+    stones = [
+        (entry.stamp / 1e6, stone)
+        for entry in live.changes.ledger().entries.values()
+        if isinstance(entry.change, Erased) and (stone := entry.change.tombstone)
+        if stone.salt == gallery_id
+    ]
+    ever = Tombstones(stone for _, stone in stones)
+    for each in copy.people():
+        if each.id not in here and ever.match(each.name, each.member_id):
+            later = Tombstones(stone for time, stone in stones if time > each.enrolled_at)
+            if later.match(each.name, each.member_id):
+                yield Erased(each.id)
 
 
 def _copy_reasons(copy: Store, live: Store) -> None:

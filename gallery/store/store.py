@@ -56,8 +56,8 @@ class Store(PeopleTables, ShotTables):
         self.credentials = Credentials(self.database, self.changes)
         self.activity = Activity(self.database)
         try:
-            if is_live and self.changes.left_undone():
-                self._mend_if_free()
+            with suppress(GalleryUnwritable):  # it can still be read
+                self.changes.mend()
         except BaseException:
             self.close()
             raise
@@ -98,11 +98,6 @@ class Store(PeopleTables, ShotTables):
         self.people()
         self.calendar()
         self.changes.ledger()
-        self._mend_if_free()
-
-    def _mend_if_free(self) -> None:
-        with suppress(GalleryUnwritable), self.database.alone(wait=False):
-            self.changes.mend()
 
     def enrol(
         self,

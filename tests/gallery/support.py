@@ -3,6 +3,7 @@
 import os
 import random
 import resource
+import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,8 @@ from gallery.store.records import Consent, PackedShot
 
 CONSENT = Consent("agreed at the desk", "owner")
 NOBODY = 65534
+# A kill comes just before one of these, each of which can change what is on the disk.
+DISK_CALLS = {"link", "replace", "rename", "unlink", "rmdir", "mkdir", "fsync", "execute"}
 
 
 def noise(seed, size=3000):
@@ -76,3 +79,27 @@ def reachable_folder():
     """Pytest's own folders are closed to other users."""
     with tempfile.TemporaryDirectory() as name:
         yield Path(name)
+
+
+def killed_at(call_number, action):
+    """Whether the action was cut short. Commits count as calls, and other statements do not."""
+    if not (child := os.fork()):
+        left = call_number
+
+        def count(frame, event, function):
+            nonlocal left
+            if event == "c_call" and function.__name__ in DISK_CALLS:
+                left -= function.__name__ != "execute" or frame.f_code.co_name == "transaction"
+                if left < 0:
+                    os._exit(9)
+
+        status = 1
+        try:
+            sys.setprofile(count)
+            action()
+            status = 0
+        finally:
+            os._exit(status)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status in (0, 9)
+    return bool(status)

@@ -10,7 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from gallery.database import Database
-from gallery.errors import GalleryError, GalleryUnreadable
+from gallery.errors import GalleryUnreadable
 from gallery.files import flush_to_disk, move_durably
 from gallery.stand_in import journal_of
 from gallery.store import Store, copies
@@ -159,8 +159,7 @@ def _install(site: Site, scratch: Path, *, is_undo: bool, without_ledger: bool) 
             move_durably(scratch / archive.EVENTS, site.events_path)
     if present.has_gap:
         ledger_path(live).unlink(missing_ok=True)
-    with suppress(GalleryError), Store(live) as store:  # the next change will, if this cannot
-        store.changes.mend()
+    Store(live).close()  # which brings the ledger's file and the copies into step
     return Restored(
         people=len(names),
         left_out=sorted(name for each, name in present_names.items() if each not in names),

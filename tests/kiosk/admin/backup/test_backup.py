@@ -17,25 +17,8 @@ from tests.gallery.support import (
     read_only,
     traces_of,
 )
+from tests.kiosk.admin.backup.conftest import PASSPHRASE, restore
 from tests.support import error_of, json_rows, kiosk, listed_people
-
-PASSPHRASE = "crème brûlée at noon\n"
-
-
-@pytest.fixture(autouse=True)
-def _quick_keys(monkeypatch):
-    monkeypatch.setattr(cipher, "_MEMORY_BYTES", 8192)
-
-
-@pytest.fixture
-def backup(store, tmp_path):
-    kiosk("card", "Bo Chan", stdin="0012345678\n")
-    kiosk("backup", tmp_path / "door.backup", stdin=PASSPHRASE)
-    return tmp_path / "door.backup"
-
-
-def restore(backup, *arguments):
-    return kiosk("restore", backup, "--yes", *arguments, stdin=PASSPHRASE)
 
 
 def test_a_backup_is_private_and_gives_nothing_away(backup, site):
