@@ -13,7 +13,7 @@ import statistics
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from msgspec.structs import replace
 
 from benchmarks.daemon import CONSENT, SHOTS_EACH, cpu_s, memory_mb, seconds
 from gallery.store import Store
+from gallery.store.records import Person
 from gallery.templates.members import Templates
 from kiosk.core.reasons import Reason
 from kiosk.core.settings import DoorSettings, LinkSettings, Settings
@@ -38,7 +39,7 @@ from tests.kiosk.link.servers import Listener, Mosquitto
 from tests.kiosk.rig.films import MEMBER, shoot
 from tests.support import until
 
-SUSPENSIONS = 30
+TRIALS = 30
 IDLE_S = 15.0
 FLOOD_S = 10.0
 
@@ -90,15 +91,21 @@ def join(main: Kiosk, door: Kiosk) -> None:
         time.sleep(0.5)
 
 
-def measure_suspensions(source: Kiosk, target: Kiosk, label: str) -> None:
-    times_s = []
+def measure_spread(source: Kiosk, target: Kiosk, label: str, *, erase: bool = False) -> None:
     with Store(source.state / "gallery.db") as here, Store(target.state / "gallery.db") as there:
-        for person in [each for each in here.people() if not each.terms.suspended][:SUSPENSIONS]:
+
+        def shut_out(person: Person) -> float:
             time.sleep(secrets.randbelow(300) / 1000)
-            here.set_terms(person.id, replace(person.terms, suspended="suspended"))
-            arrived: Callable[[], object] = lambda p=person: there.person(p.id).terms.suspended  # noqa: E731
-            times_s.append(seconds(lambda: until(arrived)))  # noqa: B023
-    print(f"suspension, {label}: {statistics.median(times_s):.2f} s, at worst {max(times_s):.2f} s")
+            before = there.person(person.id)
+            if erase:
+                here.erase(person.id)
+            else:
+                here.set_terms(person.id, replace(person.terms, suspended="suspended"))
+            return seconds(lambda: until(lambda: there.person(person.id) != before))
+
+        active = [person for person in here.people() if not person.terms.suspended]
+        times_s = list(map(shut_out, active[:TRIALS]))
+    print(f"{label}: {statistics.median(times_s):.2f} s, at worst {max(times_s):.2f} s")
 
 
 class Bare:
@@ -185,8 +192,9 @@ def main() -> None:
         assert front.content() == back.content() == side.content()
         with watching(back, "idle"):
             time.sleep(IDLE_S)
-        measure_suspensions(front, back, "main door to another")
-        measure_suspensions(side, back, "between two others")
+        measure_spread(front, back, "suspension, main door to another")
+        measure_spread(side, back, "suspension, between two others")
+        measure_spread(side, back, "erasure, between two others", erase=True)
         measure_flood(back, broker)
         for door in (front, back, side):
             door.stop()
