@@ -3,7 +3,8 @@
     nice python -m benchmarks.damage [--flips N] [--every N] [--file NAME] [--format-1]
 
 Every 512-byte sector that holds anything is zeroed in turn, and seeded bits are flipped. Each case
-runs in a forked process, so a hang or a crash costs only that case.
+runs in a forked process, so a hang or a crash costs only that case. Left out are the commands that
+read none of these files, and those that need a broker, a browser or a running door.
 """
 
 import argparse
@@ -31,10 +32,15 @@ import numpy as np
 from gallery.store import Store
 from gallery.templates.members import Templates
 from gallery.templates.shot import pack_shot
+from kiosk.admin import erasure
 from kiosk.admin.backup import cipher
+from kiosk.cli.demo import sample_people
 from kiosk.cli.main import main as kiosk_main
 from kiosk.core.reasons import Reason
+from kiosk.core.site import Site
 from kiosk.core.text import table
+from kiosk.link.roster import Paired, editing_roster
+from kiosk.log import event_log
 from kiosk.log.event import Event, Kind
 from kiosk.log.event_log import EventLog
 from tests.gallery.drawn_faces import drawn_shot
@@ -66,6 +72,11 @@ OTHERS = (
     ("status",),
     ("clock",),
     ("mask",),
+    ("doors",),
+    ("staff", "list"),
+    ("list", "--csv"),
+    ("identify", "OUT.pgm"),
+    ("explain", "OUT.pgm"),
     ("backup", "OUT.backup", "--force"),
     ("lockdown",),
     ("lockdown", "off"),
@@ -80,6 +91,11 @@ OTHERS = (
     ("card", "Card Alone", "--revoke"),
     ("pin", ONE, "--revoke"),
     ("pin", "--lift-lockout"),
+    ("enroll", "New Face", "OUT.pgm", "--consent", "agreed"),
+    ("import", "OUT-photos", "--consent", "agreed", "--dry-run"),
+    ("sync", "OUT.csv", "--consent", "agreed", "--yes"),
+    ("forget", "--all"),
+    ("unpair", "--all"),
     ("remove", ONE, "--yes"),
     ("log", "--set-aside"),
 )
@@ -120,6 +136,11 @@ class Sweep:
             np.random.default_rng(0).integers(118, 123, (4, 480, 640, 3), np.uint8),
         )
         shutil.copy(self._sound / "gallery.db", folder)
+        photo = next(iter(sample_people().values()))[0]
+        (folder / "out-photos" / "Imported").mkdir(parents=True)
+        shutil.copy(photo, folder / "out-photos" / "Imported")
+        shutil.copy(photo, folder / "out.pgm")
+        (folder / "out.csv").write_text(f"Member ID,Name\n1,{ONE}\n2,From List\n")
         # Loaded before the forks, which then need not.
         for command in kiosk_main.list_commands(None):
             kiosk_main.get_command(None, command)
@@ -151,23 +172,29 @@ class Sweep:
             (("holiday", "2099-12-25"), ""),
             (("access", ONE, "--group", "night", "--until", "2099-12-31"), ""),
             (("clock", "--confirm"), ""),
+            (("mask", "70,0,100,40"), ""),
+            (("staff", "add", "desk"), PASSPHRASE),
             (("backup", self._backup), PASSPHRASE),
             (("remove", ERASED, "--yes"), ""),
             (("suspend", SUSPENDED), ""),
         ):
             kiosk(*command, stdin=typed, state=state)
-        (state / "pin-attempts.json").write_text('{"strikes":2,"waiting":false}')
+        (state / "counts").mkdir()
+        for name in ("pin-attempts.json", f"counts/spoofs-{ids[0]}.json"):
+            (state / name).write_text('{"strikes":2,"waiting":false}')
+        with editing_roster(Site(state)) as roster:
+            roster.doors.append(Paired("channel", bytes(range(32)), "Back"))
 
     def cases(self, flips: int) -> Iterator[Damage]:
         """Flips fall on bytes that are not zero, since most of the rest is unused."""
-        for path in sorted(self._sound.iterdir()):
-            content = path.read_bytes()
+        for path in sorted(filter(Path.is_file, self._sound.rglob("*"))):
+            name, content = str(path.relative_to(self._sound)), path.read_bytes()
             used = [place for place, byte in enumerate(content) if byte]
             for sector in sorted({place // SECTOR_BYTES for place in used}):
-                yield Damage(path.name, sector, is_flip=False)
-            rng = random.Random(path.name)
+                yield Damage(name, sector, is_flip=False)
+            rng = random.Random(path.name[:6])
             for place in rng.sample(used, min(flips, len(used) // 4)):
-                yield Damage(path.name, 8 * place + rng.randrange(8), is_flip=True)
+                yield Damage(name, 8 * place + rng.randrange(8), is_flip=True)
 
     def faults(self, damage: Damage, *, daemon: bool = True) -> list[str]:
         reader, writer = multiprocessing.Pipe(duplex=False)
@@ -301,7 +328,10 @@ def main() -> None:
     parser.add_argument("--file", help="damage only this file")
     parser.add_argument("--no-daemon", action="store_true")
     parser.add_argument("--format-1", action="store_true", help="damage it before the upgrade")
+    parser.add_argument("--as-if-large", action="store_true", help="check no file whole")
     options = parser.parse_args()
+    if options.as_if_large:
+        event_log._SMALL_BYTES = erasure._CHECKED_WHOLE_BYTES = 0
     if not options.format_1:
         cipher._MEMORY_BYTES = 8192  # the real key would take most of the time
     tried, failed = Counter[str](), Counter[str]()
@@ -312,6 +342,8 @@ def main() -> None:
             faults = sweep.faults(damage, daemon=not options.no_daemon)
             tried[damage.file] += 1
             failed[damage.file] += bool(faults)
+            if tried.total() % 100 == 0:
+                print(f"{tried.total()} of {len(cases[:: options.every])}", file=sys.stderr)
             for fault in faults:
                 print(f"{damage}: {fault}", flush=True)
     rows = [(name, str(count), str(failed[name])) for name, count in tried.items()]

@@ -135,7 +135,7 @@ class Changes:
         if not (self._made or rewrite):
             return
         if any(isinstance(entry.change, Erasure) for entry in self._made):
-            database.check_references()  # a damaged index would hide rows from the deletion
+            self._check_nothing_is_left()
             if database.is_live:
                 with _writing(self._path.parent):
                     copies.mark_unswept(self._path)
@@ -150,6 +150,16 @@ class Changes:
             draft.write(content)
             draft.flush()
         self._made.clear()
+
+    def _check_nothing_is_left(self) -> None:
+        """A damaged index or page would hide rows from a deletion."""
+        self._database.check_references()
+        erased = [e.change.person_id for e in self._made if isinstance(e.change, Erased)]
+        self._database.run(
+            "SELECT ensure(count(*) = 0) FROM seals"
+            " WHERE person_id IN (SELECT value FROM json_each(?))",
+            msgspec.json.encode(erased).decode(),
+        )
 
     def _sweep(self) -> None:
         """Erase from every set-aside gallery. One that cannot be proved clean is deleted."""

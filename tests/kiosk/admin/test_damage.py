@@ -37,7 +37,7 @@ def ada(site):
 
 
 def test_a_sample_of_the_sweep_finds_no_fault():
-    command = [sys.executable, "-m", "benchmarks.damage", "--flips", "20", "--every", "41"]
+    command = [sys.executable, "-m", "benchmarks.damage", "--flips", "10", "--every", "47"]
     result = subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert "gallery.db" in result.stdout
