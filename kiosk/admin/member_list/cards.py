@@ -54,7 +54,9 @@ def plan_cards(store: Store, matching: Matching, progress: OnProgress | None) ->
     problems, gone = Problems(), {person.id: person for person in matching.gone}
     freed = {digest for entry in entries for digest in entry.revoked_cards}
     for entry in entries:
-        for digest in set(entry.new_cards).difference(freed).intersection(holders):
+        for digest in entry.new_cards:
+            if digest in freed or digest not in holders:
+                continue
             holder_id, kind = holders[digest]
             if digest in listed_for(gone.get(holder_id)).cards:
                 cards.taken_back.setdefault(gone[holder_id], []).append(digest)

@@ -30,6 +30,7 @@ class Listed(msgspec.Struct, frozen=True, omit_defaults=True):
         return None if self == _NOTHING else msgspec.json.encode(self).decode()
 
 
+_PLAIN_PUNCTUATION = str.maketrans("’‘ʼ‐‑–—", "'''----")
 _NOTHING = Listed()
 _decode_listed = msgspec.json.Decoder(Listed).decode
 
@@ -56,12 +57,16 @@ class Matching:
     entries: list[Entry] = field(default_factory=list)
     erased: list[Row] = field(default_factory=list)
     gone: list[Person] = field(default_factory=list)  # came from the list, and are not on it
+    unlisted: list[Person] = field(default_factory=list)  # did not, and are not
 
 
 def match(rows: Sequence[Row], people: Sequence[Person], erased: Tombstones) -> Matching:
     problems, found = Problems(), Matching()
     by_id = {member_key(person.member_id): person for person in people if person.member_id}
-    by_name = {name_key(person.name): person for person in people if not person.member_id}
+    by_hand = [person for person in people if not person.member_id]
+    spellings = Counter(_plain_name(person.name) for person in by_hand)
+    by_name = {key: p for p in by_hand if spellings[key := _plain_name(p.name)] == 1}
+    by_name |= {name_key(person.name): person for person in by_hand}
     keys = [member_key(row.member_id) if row.member_id else None for row in rows]
     claimed = {name_key(row.name) for row in rows if not row.member_id}
     first_lines: dict[object, int] = {}
@@ -75,23 +80,36 @@ def match(rows: Sequence[Row], people: Sequence[Person], erased: Tombstones) -> 
             continue
         person = by_id.get(key) if key else None
         if person is None and not (key and name_key(row.name) in claimed):
-            person = by_name.get(name_key(row.name))
+            if by_name:
+                person = by_name.get(name_key(row.name)) or by_name.get(_plain_name(row.name))
             if person and is_repeat(person, row):
                 problems.add(
                     row.line,
                     f"line {first_lines[person]} is also called {row.name}, and either could be "
                     "the one who is enrolled. Say which with `kiosk access NAME --member-id ID`.",
                 )
-        if person is None and erased.match(row.name, row.member_id or None):
+        if person is None and _was_erased(erased, row.name, row.member_id or None):
             found.erased.append(row)
         elif person is None and key is None:
             problems.add(row.line, f"{row.name} has no member ID.")
         else:
             found.entries.append(Entry(row, person, row.name, listed_for(person)))
     found.gone = [person for key, person in by_id.items() if key not in first_lines]
+    found.unlisted = [person for person in by_hand if person not in first_lines]
     _tell_namesakes_apart(found.entries, people, problems)
     problems.raise_any()
     return found
+
+
+def _was_erased(erased: Tombstones, name: str, member_id: str | None) -> bool:
+    plain = name if name.isascii() and "," not in name else _plain_name(name)
+    return any(erased.match(each, member_id) for each in {name, plain})
+
+
+def _plain_name(name: str) -> str:
+    """The key of "O’Neil, Zoë" as someone would have typed it: "zoë o'neil"."""
+    last, _, first = name_key(name).translate(_PLAIN_PUNCTUATION).partition(", ")
+    return f"{first} {last}".strip()
 
 
 def _tell_namesakes_apart(

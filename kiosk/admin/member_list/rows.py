@@ -170,6 +170,8 @@ def _status(cell: str) -> str:
 def _cards(cell: str) -> tuple[str, ...]:
     if cell.lower() in _NO_CARD:
         return ()
+    if cell.isdecimal() and int(cell[:100]) and (plain := card_number(cell)):
+        return (plain,)
     numbers = []
     for part in filter(None, map(str.strip, re.split(r"[;|\n]", cell))):
         # Commas and spaces also stand within one number, but then between shorter runs.

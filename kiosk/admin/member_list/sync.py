@@ -36,6 +36,7 @@ class Plan:
     consent: str | None
     steps: list[Step] = field(repr=False)
     cards: Cards = field(repr=False)
+    revision: int = field(repr=False)  # of the gallery that it was made for
 
     @property
     def needs_consent(self) -> bool:
@@ -70,7 +71,7 @@ def plan(
     consent = None if consent is None else clean_consent(consent)
     table = read_table(content)
     with Store(site.gallery_path) as store:
-        people = store.people()
+        revision, people = store.revision(), store.people()
         rows = read_rows(table, site, store.calendar(), people)
         matching = match(rows, people, store.tombstones())
         steps = _steps(matching, Cards())
@@ -86,7 +87,7 @@ def plan(
     changes = [change for step in steps if (change := step.change())]
     changed = {change.name for change in changes}
     unchanged = sum(entry.name not in changed for entry in matching.entries)
-    return Plan(changes, notes, unchanged, consent, steps, cards)
+    return Plan(changes, notes, unchanged, consent, steps, cards, revision)
 
 
 def apply(site: Site, plan: Plan) -> None:
@@ -95,7 +96,8 @@ def apply(site: Site, plan: Plan) -> None:
     with Store(site.gallery_path) as store:
         if plan.steps:
             with store.transaction():
-                _refuse_if_overtaken(store, plan.steps)
+                if store.revision() != plan.revision:
+                    _refuse_if_overtaken(store, plan.steps)
                 ids = _store(store, plan.steps, Consent(plan.consent or "", site.operator))
             _record(site, plan.steps, ids)
             admitted = (step.after.terms for step in plan.steps if not step.after.terms.suspended)
@@ -137,10 +139,15 @@ def _notes(matching: Matching, cards: Cards, ignored: Sequence[str]) -> list[str
         if entry.person and entry.person.terms.suspended
         if not entry.person.terms.suspended_by_list and entry.row.status in (ACTIVE, None)
     ]
+    has_newcomers = any(entry.person is None for entry in matching.entries)
     kinds = {
         "Left suspended, since the list did not suspend them": held,
         "Left out, since they were erased by hand": [row.name for row in matching.erased],
         "Left without a card that was revoked by hand": cards.left_revoked,
+        # One of them may be a newcomer's other spelling, who would keep their old access.
+        "Left alone, since they were enrolled by hand and no row has their name": (
+            [person.name for person in matching.unlisted] if has_newcomers else []
+        ),
     }
     notes = [f"{words}: {listed(names)}." for words, names in kinds.items() if names]
     return notes + [f"Ignored columns: {', '.join(ignored)}."] * bool(ignored)

@@ -1,5 +1,6 @@
 """The command that follows a member list."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import BinaryIO
@@ -32,12 +33,15 @@ def sync_command(
     Photo. People who came from the list and are no longer on it are suspended. The changes are
     shown first, and then all are made, or none.
     """
+    gc.disable()  # it would go through every row again and again, and find nothing
+    click.get_current_context().call_on_close(gc.enable)
     content = file.read(MAX_FILE_MB * 10**6 + 1)
     folder = Path(getattr(file, "name", "")).parent
     plan = sync.plan(site, content, consent, photos_in=folder, progress=_show_progress)
     sys.stdout.write("".join(f"{printable(_line(change))}\n" for change in plan.changes))
+    sys.stdout.flush()
     for note in plan.notes:
-        say(f"Note: {note}")
+        click.echo(printable(f"Note: {note}"), err=True)
     say(plan.summary())
     if dry_run:
         return say("This was a dry run: nothing was changed.")

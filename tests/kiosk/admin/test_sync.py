@@ -100,6 +100,15 @@ def test_someone_enrolled_under_the_name_is_adopted_with_their_face(sync, store)
     assert shown("status") == {"Ann Lee": "active", "Owner": "active"}
 
 
+def test_a_name_is_known_in_the_billing_softwares_spelling(sync, store):
+    for name in ("Zoë O'Neil", "Kim Roy", "Bobby"):
+        enrol_noise(store, name)
+    kiosk("remove", "Kim Roy", "--yes")
+    output = sync("", '1,"O’Neil, Zoë"', '2,"Roy, Kim"', "3,Robert")
+    assert "no row has their name: Bobby" in output
+    assert shown("shots") == {"Bobby": 2, "O’Neil, Zoë": 2, "Robert": 0}
+
+
 def test_the_member_id_follows_renames_swaps_and_lost_zeros(sync):
     sync("", "001,Ann", "002,Bob", "A-3,Cy")
     ids = shown("person_id")
