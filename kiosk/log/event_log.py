@@ -8,7 +8,7 @@ from gallery.database import Database, Trouble
 from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason
 from kiosk.log.event import Event
-from kiosk.log.schema import COLUMNS, MIGRATIONS, Chain, Row, Series, link, next_row, series_of
+from kiosk.log.schema import COLUMNS, MIGRATIONS, Chain, Row, Series, follows, next_row, series_of
 
 _INSERT = f"INSERT INTO events ({COLUMNS}) VALUES ({', '.join('?' * len(Row._fields))})"
 _CHAINS = f"SELECT {', '.join(Chain._fields)} FROM chains"
@@ -80,11 +80,7 @@ class EventLog(Database):
     def sound_rows(self, where: str, *values: object) -> tuple[list[Row], bool]:
         """The events that match their hashes, and whether that was all of them."""
         found = self.run(f"{_WITH_PREVIOUS_HASH} {where} ORDER BY id", *values)
-        sound = []
-        for *fields, own_hash, previous_hash in found:
-            with suppress(TypeError):  # a value of the wrong kind
-                if link(previous_hash, fields) == own_hash:
-                    sound.append(Row._make((*fields, own_hash)))
+        sound = [Row._make(row[:-1]) for row in found if follows(row[-1], row[:-2], row[-2])]
         return sound, len(sound) == len(found)
 
     def altered(self) -> Exception:

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+import msgspec
+
 from kiosk.core.text import printable
 from kiosk.log.event import Event, Kind
 
@@ -81,9 +83,26 @@ def series_of(kind: Kind) -> Series:
 
 def link(previous_hash: bytes, fields: Sequence[object]) -> bytes:
     """The hash of a row's other fields. Part of the file format: it can never change."""
-    if all(field is None for field in fields[_FORMAT_1_FIELDS:]):
-        fields = fields[:_FORMAT_1_FIELDS]
-    return hashlib.sha256(previous_hash + json.dumps(fields).encode()).digest()[:HASH_BYTES]
+    return _hash(previous_hash, json.dumps(_hashed(fields)).encode())
+
+
+def follows(previous_hash: bytes, fields: Sequence[object], own_hash: bytes) -> bool:
+    """Whether a row is as it was written."""
+    try:
+        # Much quicker, and the same bytes as long as the text is ASCII.
+        text = msgspec.json.format(msgspec.json.encode(_hashed(fields)), indent=0)
+        return own_hash == _hash(previous_hash, text) or own_hash == link(previous_hash, fields)
+    except TypeError:  # a value of the wrong kind
+        return False
+
+
+def _hashed(fields: Sequence[object]) -> Sequence[object]:
+    added = fields[_FORMAT_1_FIELDS:]
+    return fields[:_FORMAT_1_FIELDS] if added.count(None) == len(added) else fields
+
+
+def _hash(previous_hash: bytes, text: bytes) -> bytes:
+    return hashlib.sha256(previous_hash + text).digest()[:HASH_BYTES]
 
 
 def next_row(event: Event, event_id: int, chain: Chain) -> Row:

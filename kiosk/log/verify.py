@@ -8,7 +8,7 @@ from kiosk.core.errors import KioskError
 from kiosk.core.text import counted
 from kiosk.log.event_log import EventLog
 from kiosk.log.query import WINDOW
-from kiosk.log.schema import COLUMNS, Chain, Row, Series, link
+from kiosk.log.schema import COLUMNS, Chain, Row, Series, follows
 
 MOST_PROBLEMS = 20
 SEAL_HASH_BYTES = 10
@@ -87,7 +87,7 @@ def _batches(log: EventLog) -> Iterator[tuple[dict[str, Chain], list[Row]]]:
 def _break_at(row: Row, previous: tuple[int, bytes] | None) -> str | None:
     if previous and (gap := row.number - previous[0] - 1) > 0:
         return f"{counted(gap, 'event')} missing from the {row.series} before event {row.id}"
-    if not previous or row.hash != link(previous[1], row[:-1]):
+    if not previous or not follows(previous[1], row[:-1], row.hash):
         return f"event {row.id} was edited or inserted"
     return None
 
