@@ -139,6 +139,19 @@ def test_home_assistant_and_the_phone_follow_a_door(kiosks, broker, phone):
         assert not any(MEMBER.encode() in each.payload for each in listener.heard)
 
 
+def test_a_dead_camera_reaches_the_phone_with_no_broker(kiosks, phone):
+    door = kiosks("front", alerts=phone.url)
+    door.show("missing")
+    door.start()
+    until(lambda: phone.told("front: FAULT: camera missing"))
+    door.show("empty")
+    until(lambda: phone.told("front: the fault has ended (camera missing)"))
+    link = Path(f"/proc/{door.link_pid()}")
+    door.stop()
+    until(lambda: not link.exists())
+    assert ("fault", "link_stopped") not in door.events("fault")
+
+
 def test_a_door_on_its_own_loads_none_of_it():
     program = """if True:
         import sys
