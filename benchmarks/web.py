@@ -8,15 +8,17 @@ import argparse
 import itertools
 import os
 import re
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from multiprocessing import Process
 from pathlib import Path
 
 import httpx
@@ -43,7 +45,7 @@ PAGES = (
     *("/log?show=refusals&reason=too_dark", "/log/500000", "/log/charts", "/log/charts?days=30"),
     *("/setup/checks", "/setup/backup", "/log/falling/members", "/setup/checks/findings"),
 )
-TRIALS = 8
+TRIALS = 15
 FLOODERS = 8
 
 
@@ -129,7 +131,7 @@ def flood(address: str, cookies: dict[str, str], token: str, theirs: str) -> Non
         thread.join()
 
 
-def door_delays_ms(bench: Bench) -> tuple[str, ...]:
+def door_delays_ms(bench: Bench) -> tuple[float, float]:
     """From the exit button, and from a member stepping up, to the relay."""
 
     def until_unlocked(cause) -> float:
@@ -139,34 +141,39 @@ def door_delays_ms(bench: Bench) -> tuple[str, ...]:
         until(lambda: len(bench.trace(RELAY)) > before)
         return 1000 * (bench.trace(RELAY)[before][0] - started_s)
 
-    exits, members = [], []
-    for _ in range(TRIALS):
-        exits.append(until_unlocked(lambda: bench.switch(EXIT, 0)))
-        bench.switch(EXIT, None)
-        members.append(until_unlocked(lambda: bench.show("member")))
-        bench.show("empty")
-        bench.wait_frames(60)
-    return tuple(f"{statistics.median(each):.0f} / {max(each):.0f}" for each in (exits, members))
+    bench.wait_frames(45)
+    leaving_ms = until_unlocked(lambda: bench.switch(EXIT, 0))
+    bench.switch(EXIT, None)
+    entering_ms = until_unlocked(lambda: bench.show("member"))
+    bench.show("empty")
+    return leaving_ms, entering_ms
 
 
 def time_flood(folder: Path) -> None:
     (films := folder / "films").mkdir()
     shoot(films)
-    bench = Bench(folder, films)
+    bench, delays = Bench(folder, films), defaultdict(list)
     try:
         bench.configure(web={"host": "127.0.0.1", "port": 0})
         bench.start()
         staff.add_account(Site(bench.state), "owner", None, PASSWORD)
         web = bench._popen(["web"], ("nice", "-n", "10"), stdout=subprocess.PIPE)
-        with ProcessPoolExecutor(1) as pool, signed_in(web) as client:
-            lines = [("idle", *door_delays_ms(bench))]
+        with signed_in(web) as client:
             theirs = re.search(r'href="(/people/\w{8,})"', client.get("/people").text)[1]
-            pool.submit(flood, str(client.base_url), dict(client.cookies), client.token, theirs)
-            lines.append(("flooded", *door_delays_ms(bench)))
+            arguments = str(client.base_url), dict(client.cookies), client.token, theirs
+            (flooder := Process(target=flood, args=arguments, daemon=True)).start()
+            for _ in range(TRIALS):  # in turns, so that whatever else is running falls on both
+                for state, switch in (("idle", signal.SIGSTOP), ("flooded", signal.SIGCONT)):
+                    os.kill(flooder.pid, switch)
+                    delays[state].append(door_delays_ms(bench))
             peak = peak_mb(web.pid)
-        lines.append(("killed", *door_delays_ms(bench)))
+        delays["killed"] = [door_delays_ms(bench) for _ in range(3)]
     finally:
         bench.close()
+    lines = [
+        (state, *(f"{statistics.median(ms):.0f} / {max(ms):.0f}" for ms in zip(*each, strict=True)))
+        for state, each in delays.items()
+    ]
     print(*table(("front desk", "exit, median / worst ms", "member"), lines), sep="\n")
     print(f"The front desk's peak memory: {peak:.0f} MB")
 

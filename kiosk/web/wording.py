@@ -36,6 +36,7 @@ _SENTENCES = {
     "--twin": "If this is a twin or a look-alike, tick the box below and try again.",
     "--same-person": "If you are sure that it is one person, tick the box below and try again.",
     "Use --add": "Add pictures on their page, or use another name for another person.",
+    "--replace`": "Replace their pictures on their page.",
     "--replace": "Tick “Replace their pictures” to start afresh.",
     "--eyes": "Try a photo that shows the whole face.",
     "--consent": "Say how they agreed.",
@@ -48,8 +49,12 @@ _SENTENCES = {
     "cannot read a PIN until": "The door has no keypad yet, so a PIN opens nothing.",
     "cannot read a card until": "The door has no reader yet, so a card opens nothing.",
     " cannot enter now: ": "",  # their page says so, with the remedy
+    "kiosk clock --confirm": "Connect the network, or confirm the time at the top of this page.",
+    "a video, not a photo": "That is a video. Send a photo.",
+    "Start the kiosk, or": "The door's program must be running for this check.",
     "systemctl": "If it does not come back by itself, the owner should restart the device.",
 }
+_VERBS = {"remove": "erase", "resume": "resume"}  # where the command stands as one
 _COMMAND = re.compile(
     r"(?P<lead>\b(?:with|[Rr]un|[Uu]se|[Ss]ee) )?`(?:sudo )?kiosk (?P<rest>[^`]+)`"
 )
@@ -104,4 +109,6 @@ def _pointer(found: re.Match[str]) -> str:
     if (place := _place(found["rest"])) is None:
         return found[0]
     lead = (found["lead"] or "").lower()
+    if not lead and found["rest"] in _VERBS:
+        return _VERBS[found["rest"]]
     return {"": "", "with ": "on "}.get(lead, "see ") + place.name

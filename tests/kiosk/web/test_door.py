@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -11,10 +12,14 @@ import httpx
 import pytest
 
 from kiosk.admin import staff
-from kiosk.core.site import Site
+from kiosk.core.site import Site, open_site
+from tests.kiosk.daemon.test_hardware import CARD
 from tests.kiosk.daemon.test_unit import tool
-from tests.kiosk.rig.bench import RELAY, ROOT, UNIT_FILE, unit_setting
-from tests.kiosk.web.support import PASSWORD, Client
+from tests.kiosk.link.conftest import broker  # noqa: F401
+from tests.kiosk.link.test_daemons import kiosks  # noqa: F401
+from tests.kiosk.rig.bench import D0, D1, PINS, RELAY, ROOT, UNIT_FILE, unit_setting
+from tests.kiosk.rig.films import MEMBER
+from tests.kiosk.web.support import PASSWORD, Client, Served, stored
 from tests.support import until
 
 WEB_UNIT = ROOT / "systemd" / "stringface-kiosk-web.service"
@@ -34,7 +39,9 @@ def test_systemd_accepts_the_unit_and_rates_it_well(tmp_path):
 @pytest.fixture
 def service(bench):
     """The unit's own command, which waits for the first account, and the address that it gives."""
-    bench.configure(web={"host": "127.0.0.1", "port": 0})
+    bench.configure(
+        pins={**PINS, "wiegand_d0": D0, "wiegand_d1": D1}, web={"host": "127.0.0.1", "port": 0}
+    )
     bench.start()
     arguments = shlex.split(re.search("^ExecStart=(.*)", WEB_UNIT.read_text(), re.M)[1])[1:]
     with bench._popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as web:
@@ -61,6 +68,14 @@ def test_it_works_the_door_and_neither_flooding_nor_killing_it_holds_the_door_up
         until(lambda: "data:image/jpeg" in owner.get("/setup/camera/live").text)
         assert "Door program : Fine" in owner.read("/setup/checks/findings")
         theirs = re.search(r'href="(/people/\w{8,})"', owner.get("/people").text)[1]
+        owner.submit("/people/new", name="Member 2", how="later", agreed="yes", consent="Signed")
+        assert bench.ask("status")["enrolment"].startswith("armed")
+        owner.submit("/people/disarm")
+        assert bench.ask("status")["enrolment"] is None
+        with ThreadPoolExecutor(1) as pool:
+            reading = pool.submit(owner.submit, f"{theirs}/card-at-door")
+            until(lambda: reading.done() or bench.wiegand(CARD) or time.sleep(1))
+        assert "The card is added" in reading.result()
 
     stop, answered = threading.Event(), set()
 
@@ -90,3 +105,27 @@ def test_it_works_the_door_and_neither_flooding_nor_killing_it_holds_the_door_up
     bench.expect_pulse(bench.press_exit)
     assert bench.level(RELAY) == 0 and bench.faults() == []
     assert bench.kiosk("doctor", "--only", "gallery", "--only", "log")[0] == 0
+
+
+def test_the_main_doors_page_works_another_door(kiosks, broker, unhurried):  # noqa: F811
+    front, back = (kiosks(name, link=broker.settings(cut_off_s=3)) for name in ("front", "back"))
+    (back.state / "gallery.db").unlink()
+    for each in (front, back):
+        each.start_linked()
+    back.do("join", stdin=front.do("pair").stdout)
+    site = open_site(front.state, front.folder / "settings.yaml")
+    staff.add_account(site, "desk", None, PASSWORD)
+    with Served(site) as served:
+        clerk = served.signed_in("desk")
+        until(lambda: "Back Locked" in clerk.read("/live"))
+        until(lambda: clerk.send_form("/unlock", door="back").is_success)
+        until(lambda: back.events("unlocked"))
+        assert dict(back.rows("kind, operator"))["unlocked"].startswith("web:desk")
+        assert back.trace(RELAY)[1][1] == 1 and not front.pulses()
+        clerk.submit("/lockdown", all="yes")
+        until(lambda: front.ask("status")["lockdown"] and back.ask("status")["lockdown"])
+        theirs = f"/people/{stored(site, MEMBER).id}"
+        assert "not one of their doors" in clerk.submit(f"{theirs}/access", doors="back")
+        back.pull_the_plug()
+        until(lambda: "Back Out of touch" in clerk.read("/live"))
+        assert "Not confirmed by back" in clerk.submit("/lockdown", door="back")

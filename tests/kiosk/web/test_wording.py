@@ -22,6 +22,7 @@ def test_no_remedy_sends_staff_to_a_terminal_for_what_a_page_does(reason):
         ("Check its cable; run `kiosk doctor`.", "Check its cable; see the Checks page."),
         ("Free some. `kiosk doctor` checks it.", "Free some. The Checks page checks it."),
         ("Add fresh shots with `kiosk enroll --add`.", "Add fresh pictures on their page."),
+        ("It is a copy; `kiosk remove` it.", "It is a copy; erase it."),
         ("Shut out. `kiosk access --help` gives the rules.", "Shut out."),
         ("No photo.\n  the photo: blurred", "No photo.\nThe photo: blurred"),
     ],
