@@ -32,7 +32,7 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 class Profile(NamedTuple):
     person: Person
     summary: Summary
-    refusal: Reason | None  # what the door would say now
+    refusal: Reason | None  # what a door of theirs would say now
     consent: Consent  # the latest
     jpegs: list[bytes]
 
@@ -141,7 +141,7 @@ def profile(site: Site, person_id: str) -> Profile:
         return Profile(
             person,
             summarise(person, site.settings.access, date.today()),
-            refusal(person, store.calendar(), now, door=site.settings.door.name),
+            refusal(person, store.calendar(), now, door=(*person.terms.doors, "")[0]),
             store.consents(person.id)[-1],
             [store.packed_shot(shot_id).jpeg for shot_id in store.shots_of(person.id)],
         )

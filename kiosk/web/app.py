@@ -169,8 +169,11 @@ def _words(error: Exception) -> str:
 
 
 def _failure(call: Call, status: int, title: str, message: str) -> Response:
+    """It leaves notices alone: a browser's own request for an icon must not use up a new PIN's."""
     call.problem = ""
-    return call.page("failure", status, title=title, message=message)
+    response = call.part("failure", notices=[], title=title, message=message)
+    response.status_code = status
+    return response
 
 
 async def _failed(desk: FrontDesk, request: Request, error: Exception) -> Response:

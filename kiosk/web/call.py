@@ -113,15 +113,15 @@ class Call:
         in_path = {key: values.pop(key) for key in route.parameters}
         return route.path_format.format(**in_path) + (f"?{urlencode(values)}" if values else "")
 
-    def page(self, name: str, status: int = 200, /, **values: Any) -> Response:
+    def page(self, name: str, /, **values: Any) -> Response:
         notices = self.notices
         if self.signed_in:
             notices, self.session.notices = self.session.notices + notices, []
         html = template(name).render(call=self, url=self.url, notices=notices, **values)
-        return HTMLResponse(html, 422 if self.problem and status == 200 else status)
+        return HTMLResponse(html, 422 if self.problem else 200)
 
     def part(self, name: str, /, **values: Any) -> Response:
-        """For a live route. It leaves notices for the next whole page."""
+        """Unlike `page`, it leaves the session's notices for later."""
         return HTMLResponse(template(name).render(call=self, url=self.url, **values))
 
     def go(self, name: str, /, **values: object) -> Response:

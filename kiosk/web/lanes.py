@@ -1,6 +1,7 @@
 """Limits on work, which bound what any number of requests can ask of the door, disk and memory."""
 
 import asyncio
+import math
 import threading
 import time
 from collections import Counter
@@ -14,6 +15,8 @@ from kiosk.core.errors import KioskError
 MOST_WAITING = 32
 MOST_WAITING_EACH = 8
 _PATIENCE_S = 1.5
+# Behind a daemon that hangs, a queued unlock would open the door long after it was wanted.
+UNLOCK_WITHIN_S = 5.0
 
 T = TypeVar("T")
 
@@ -23,7 +26,8 @@ class Work(Enum):
 
     READ = "read"
     WRITE = "write"
-    DOOR = "door"
+    UNLOCK = "unlock"
+    LOCKDOWN = "lockdown"
     SLOW = "slow"  # photos, whole lists and backups
     SURVEY = "survey"  # reading a whole file through, for a part that follows its page
     CAMERA = "camera"  # live pictures
@@ -39,7 +43,8 @@ class Work(Enum):
 REST_S = {
     Work.READ: 0.01,
     Work.WRITE: 0.25,
-    Work.DOOR: 0.25,
+    Work.UNLOCK: 0.25,
+    Work.LOCKDOWN: 0.25,
     Work.SLOW: 0.5,
     Work.SURVEY: 1.0,
     Work.CAMERA: 0.02,
@@ -63,15 +68,23 @@ class Lane:
 
     def __init__(self, work: Work) -> None:
         self._rest_s = REST_S[work]
+        self._within_s = UNLOCK_WITHIN_S if work is Work.UNLOCK else math.inf
         self._thread = ThreadPoolExecutor(1, work.value)
         self._waiting: Counter[object] = Counter()
 
     async def run(self, asker: object, job: Callable[[], T]) -> T:
         if self._waiting[asker] >= MOST_WAITING_EACH or self._waiting.total() >= MOST_WAITING:
             raise Busy
+        deadline_s = time.monotonic() + self._within_s
+
+        def if_still_wanted() -> T:
+            if time.monotonic() > deadline_s:
+                raise Busy
+            return job()
+
         self._waiting[asker] += 1
         try:
-            result = self._thread.submit(job)
+            result = self._thread.submit(if_still_wanted)
             self._thread.submit(time.sleep, self._rest_s)
             return await asyncio.wrap_future(result)
         finally:

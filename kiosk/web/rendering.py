@@ -7,7 +7,7 @@ from datetime import date, datetime
 import jinja2
 
 from kiosk.admin.staff import OPERATOR_PREFIX
-from kiosk.admin.summary import ways_in
+from kiosk.admin.summary import Summary, ways_in
 from kiosk.core.notation import format_holiday, format_hours
 from kiosk.core.text import counted
 from kiosk.log.event import Kind
@@ -42,7 +42,7 @@ def environment() -> jinja2.Environment:
     pages = page_environment(__name__)
     pages.auto_reload = False
     pages.filters.update(
-        capital=lambda text: text[:1].upper() + text[1:],
+        capital=_capital,
         counted=counted,
         day=_day,
         duration=duration,
@@ -56,7 +56,7 @@ def environment() -> jinja2.Environment:
         pictures=pictures,
         shown=shown,
         tone=lambda kind: _headline(kind)[1],
-        ways_in=ways_in,
+        ways_in=_ways_in,
         wording=wording,
     )
     pages.globals.update(remedy_for=remedy_for)
@@ -66,6 +66,15 @@ def environment() -> jinja2.Environment:
 
 def _headline(kind: str) -> tuple[str, str]:
     return _HEADLINES.get(kind, (kind.replace("_", " "), "plain"))
+
+
+def _ways_in(summary: Summary, opening: str = "") -> str:
+    ways = ways_in(summary)
+    return _capital(ways.replace("nothing", "no way in") if "nothing" in ways else opening + ways)
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def _operator(name: str) -> str:

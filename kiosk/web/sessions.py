@@ -5,10 +5,13 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from kiosk.admin.staff import Account, find_account
 from kiosk.core.site import Site
+
+if TYPE_CHECKING:
+    from kiosk.admin.member_list.sync import Plan
 
 IDLE_S = 2 * 3600
 LONGEST_S = 12 * 3600
@@ -31,6 +34,7 @@ class Session:
     token: str = field(default_factory=secrets.token_urlsafe)  # in the cookie
     form_token: str = field(default_factory=secrets.token_urlsafe)  # in every form
     notices: list[Notice] = field(default_factory=list)
+    plans: dict[str, "Plan"] = field(default_factory=dict)  # from a member list, not yet applied
 
 
 class Sessions:

@@ -17,7 +17,7 @@ from kiosk.core.site import Site
 from kiosk.web.sessions import Session
 
 # Whoever stands at the camera is stored as approved, so it stops when nobody is watching.
-UNWATCHED_S = 5.0
+UNWATCHED_S = 10.0
 
 
 class Sitting:

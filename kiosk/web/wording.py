@@ -23,12 +23,12 @@ PLACES = {
     **dict.fromkeys(("access", "approve", "card", "pin", "export"), _THEIRS),
     **dict.fromkeys(("enroll --add", "remove", "rename", "resume", "suspend"), _THEIRS),
     **dict.fromkeys(("group", "holiday"), _HOURS),
-    **dict.fromkeys(("doctor", "clock"), _CHECKS),
+    **dict.fromkeys(("doctor", "clock", "log --set-aside", "log --verify"), _CHECKS),
     **dict.fromkeys(("lockdown", "status", "unlock", "enroll NAME --disarm"), _NOW),
-    "doors": _NOW,
     "log": Place("the Log page", "log"),
     "explain": Place("the Test a photo page", "explain"),
     "mask": Place("the Camera page", "camera"),
+    "sync": Place("the Member list page", "member_list"),
 }
 
 # A sentence that holds one of these is replaced whole. The first that it holds decides.
@@ -52,17 +52,23 @@ _SENTENCES = {
     "kiosk clock --confirm": "Connect the network, or confirm the time at the top of this page.",
     "a video, not a photo": "That is a video. Send a photo.",
     "Start the kiosk, or": "The door's program must be running for this check.",
+    "`kiosk doors`": "",  # the Now page shows each door beside this
+    "log --set-aside": "The owner can start a new log on the Checks page.",
+    "Photos are read only": "Add pictures on each person’s page.",
     "systemctl": "If it does not come back by itself, the owner should restart the device.",
 }
 _VERBS = {"remove": "erase", "resume": "resume"}  # where the command stands as one
 _COMMAND = re.compile(
     r"(?P<lead>\b(?:with|[Rr]un|[Uu]se|[Ss]ee) )?`(?:sudo )?kiosk (?P<rest>[^`]+)`"
 )
+_FILE = re.compile(r"/\S*/(?P<name>gallery|events)\.db(?:(?<=events\.db)(?P<colon>: ))?")
+_FILES = {"gallery": "the list of people", "events": "the log"}
 _SHOT = re.compile(r"\b[Ss]hot(?=s?\b)")
 _SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`])")
 
 
 def reworded(message: str) -> str:
+    message = _FILE.sub(lambda found: "" if found["colon"] else _FILES[found["name"]], message)
     return "\n".join(
         " ".join(filter(None, map(_sentence, _SENTENCE_END.split(line.strip()))))
         for line in message.split("\n")
@@ -100,8 +106,6 @@ def _sentence(sentence: str) -> str:
 
 
 def _place(command: str) -> Place | None:
-    if "--set-aside" in command or "--verify" in command:
-        return None
     return PLACES.get(command) or PLACES.get(command.split()[0])
 
 

@@ -4,7 +4,7 @@ import time
 
 from starlette.responses import Response
 
-from kiosk.admin import hours
+from kiosk.admin import events, hours
 from kiosk.admin.staff import Role
 from kiosk.core.clock import TrustedClock
 from kiosk.core.errors import KioskError
@@ -33,6 +33,13 @@ def findings(call: Call) -> Response:
     facts = SiteFacts(call.site, call.desk.read_settings, devices=False)
     names = CAMERA_CHECKS if call.query.get("of") == "camera" else CHECKS
     return call.part("findings", findings={name: examine(facts, name) for name in names})
+
+
+@post("/setup/log", Role.OWNER, Work.SLOW, again=checks)
+def replace_log(call: Call) -> Response:
+    events.replace_damaged_log(call.site)
+    call.say("A new log is started. The damaged one is kept on the device.")
+    return call.go("checks")
 
 
 @post("/setup/clock", Role.OWNER, again=checks)

@@ -52,7 +52,7 @@ def now_live(call: Call) -> Response:
     return call.part("now_live", **_now(call))
 
 
-@post("/unlock", Role.DESK, Work.DOOR, again=now)
+@post("/unlock", Role.DESK, Work.UNLOCK, again=now)
 def unlock(call: Call) -> Response:
     force = bool(call.typed("force"))
     if name := call.typed("door"):
@@ -64,7 +64,7 @@ def unlock(call: Call) -> Response:
     return _back(call)
 
 
-@post("/lockdown", Role.DESK, Work.DOOR, again=now)
+@post("/lockdown", Role.DESK, Work.LOCKDOWN, again=now)
 def lockdown(call: Call) -> Response:
     active, name = call.typed("active") != "no", call.typed("door")
     if name or call.typed("all"):
@@ -87,7 +87,7 @@ def lift_lockout(call: Call) -> Response:
     return call.go("now")
 
 
-@post("/visitor", Role.DESK, Work.DOOR)
+@post("/visitor", Role.DESK)
 def send_visitor(call: Call) -> Response:
     visitors = call.desk.demo.visitors if call.desk.demo else {}
     if (send := visitors.get(call.typed("visitor"))) is None:

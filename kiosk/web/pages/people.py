@@ -4,9 +4,10 @@ import io
 
 from starlette.responses import Response
 
-from kiosk.admin import credentials, erasure, export, people, views
+from kiosk.admin import credentials, erasure, export, learning, people, views
 from kiosk.admin.staff import Role
 from kiosk.core.errors import KioskError
+from kiosk.core.text import counted
 from kiosk.log.query import Filter
 from kiosk.web.call import Call
 from kiosk.web.lanes import Work
@@ -100,6 +101,19 @@ def resume(call: Call) -> Response:
 def rename(call: Call) -> Response:
     people.rename(call.site, call.person.name, call.typed("name"))
     return _back(call, "Renamed, in the log too.")
+
+
+@post("/people/{person_id}/member-id", Role.DESK, again=person)
+def set_member_id(call: Call) -> Response:
+    member_id = call.typed("member_id").strip() or "none"
+    people.set_access(call.site, [call.person.name], member_id=member_id)
+    return _back(call, "Their member ID is saved.")
+
+
+@post("/people/{person_id}/forget", Role.DESK, again=person)
+def forget_learnt(call: Call) -> Response:
+    count = learning.forget(call.site, call.person.name)
+    return _back(call, f"Erased {counted(count, 'learnt picture')}.")
 
 
 @post("/people/{person_id}/pin", Role.DESK, again=person)

@@ -96,6 +96,8 @@ document.addEventListener("submit", async (event) => {
   form.removeAttribute("aria-busy");
   button.textContent = label;
   if (!page) return;
+  // A browser refuses to send a file that has been mended since it was chosen.
+  for (const file of form.querySelectorAll("[data-once]")) file.value = "";
   document.title = page.title;
   update(document.querySelector("main"), page.querySelector("main"));
   scrollTo(0, 0);

@@ -21,7 +21,7 @@ FLAGS = (
     "--disable-quic",
     "--no-first-run",
 )
-PAGES = ("/", "/people", "/people/new", "/groups", "/log", "/log/charts")
+PAGES = ("/", "/people", "/people/new", "/groups", "/member-list", "/log", "/log/charts")
 FOCUSED = """document.querySelector(":is(a, button, summary):focus")?.textContent.trim()"""
 UNNAMED = """[...document.querySelectorAll("input:not([type=hidden]), select, button, a")].filter(
     (each) => !(each.labels?.length || each.ariaLabel || each.textContent.trim())).length"""
@@ -70,15 +70,14 @@ def test_a_shift_at_the_desk(page):
     page.goto("/")
     press(page, "Sign in")
     page.wait_for_url("/")
-    press(page, "A suspended member")
-    expect(page.locator("#notices")).to_be_focused()
-    page.wait_for_load_state()
     newest = page.locator("#latest li a").first
     seeded = newest.get_attribute("href")
-    page.get_by_role("button", name="Unlock").focus()
+    press(page, "A suspended member")
+    expect(page.locator("#notices")).to_be_focused()
+    (resting := page.get_by_role("button", name="A stranger")).focus()
     expect(newest).not_to_have_attribute("href", seeded)
     expect(newest).to_contain_text("Refused · suspended")
-    expect(page.get_by_role("button", name="Unlock")).to_be_focused()
+    expect(resting).to_be_focused()
     newest.click()
     page.wait_for_url("/log/*")
     press(page, "Let them in again")

@@ -124,8 +124,8 @@ def test_the_main_doors_page_works_another_door(kiosks, broker, unhurried):  # n
         assert back.trace(RELAY)[1][1] == 1 and not front.pulses()
         clerk.submit("/lockdown", all="yes")
         until(lambda: front.ask("status")["lockdown"] and back.ask("status")["lockdown"])
-        theirs = f"/people/{stored(site, MEMBER).id}"
-        assert "not one of their doors" in clerk.submit(f"{theirs}/access", doors="back")
+        clerk.submit(f"/people/{stored(site, MEMBER).id}/access", doors="back")
+        assert stored(site, MEMBER).terms.doors == ("back",)
         back.pull_the_plug()
         until(lambda: "Back Out of touch" in clerk.read("/live"))
         assert "Not confirmed by back" in clerk.submit("/lockdown", door="back")

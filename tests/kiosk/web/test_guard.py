@@ -15,7 +15,7 @@ ANYONE = {"GET /sign-in", "POST /sign-in"}
 OWNER = {
     *(f"GET /setup/{page}" for page in ("backup", "camera", "camera/live", "staff")),
     *("GET /setup/checks", "GET /setup/checks/findings"),
-    *(f"POST /setup/{change}" for change in ("backup", "clock", "mask/add", "mask/remove")),
+    *(f"POST /setup/{change}" for change in ("backup", "clock", "log", "mask/add", "mask/remove")),
     *(f"POST /setup/staff/{change}" for change in ("add", "password", "remove", "role")),
 }
 DESK = {
@@ -26,9 +26,12 @@ DESK = {
     *(f"GET /people/ID{page}" for page in ("", "/erase", "/face", "/review")),
     *(f"POST /people/ID/{change}" for change in ("access", "suspend", "resume", "rename")),
     *(f"POST /people/ID/{change}" for change in ("pin", "card", "card-at-door", "revoke")),
+    *("POST /people/ID/member-id", "POST /people/ID/forget"),
     *(f"POST /people/ID/{change}" for change in ("face", "approve", "reject", "export", "erase")),
     "GET /groups",
     *(f"POST /groups/{change}" for change in ("add", "hours", "delete", "holidays")),
+    *("GET /member-list", "GET /member-list/changes", "GET /member-list.csv"),
+    *("POST /member-list", "POST /member-list/apply", "POST /member-list/discard"),
     *("GET /log", "GET /log/1", "GET /log.csv", "GET /log/charts", "GET /log/falling"),
     *("GET /log/falling/members", "GET /log/explain", "POST /log/explain"),
 }

@@ -13,9 +13,11 @@ import pytest
 
 from gallery.store import Store
 from gallery.store.calendar import Calendar
-from gallery.store.records import Consent
+from gallery.store.records import Consent, Terms
 from gallery.templates.shot import pack_shot
 from kiosk.admin import views
+from kiosk.admin.enrolment import enrolling
+from kiosk.admin.enrolment.progress import Progress
 from kiosk.admin.mask import masked
 from kiosk.cli.demo import sample_people
 from kiosk.core.reasons import Reason
@@ -25,8 +27,9 @@ from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.photos import read_photo
 from kiosk.log.event import Event, Kind
 from kiosk.log.event_log import EventLog
+from kiosk.web import sitting
 from tests.kiosk.web.support import enrol, logged, stored, words
-from tests.support import kiosk
+from tests.support import kiosk, until
 
 AGREED = {"agreed": "yes", "consent": "Signed the form"}
 
@@ -92,10 +95,13 @@ def test_a_new_person_never_takes_over_a_namesakes_record(served, clerk):
 
 def test_someone_with_no_face_gets_a_pin_that_is_shown_once(served, clerk):
     form = {"name": "Member 1", "how": "pin", "until": "2099-01-31", **AGREED}
-    pin = re.search(r"again\. (\d{6})", clerk.submit("/people/new", **form))[1]
+    clerk.follow_redirects = False
+    theirs = clerk.send_form("/people/new", **form).headers["location"]
+    clerk.read("/apple-touch-icon.png", 404)
+    pin = re.search(r"again\. (\d{6})", clerk.read(theirs))[1]
     person = stored(served.site, "Member 1")
     assert person.pins == 1 and str(person.terms.valid_until) == "2099-01-31"
-    assert pin not in clerk.read(f"/people/{person.id}")
+    assert pin not in clerk.read(theirs)
 
 
 def test_approval_falls_only_on_the_pictures_that_were_shown(served, clerk):
@@ -131,6 +137,8 @@ def test_everything_on_a_persons_page_is_done_and_logged_under_the_account(serve
     clerk.submit(f"{theirs}/pin", pin="402917")
     clerk.submit(f"{theirs}/card", card="0012345678")
     clerk.submit(f"{theirs}/revoke", kind="pin")
+    clerk.submit(f"{theirs}/member-id", member_id="A-17")
+    assert "1 person" in clerk.read("/people", q="a-17")
     person = stored(served.site, "Member 6")
     assert (person.pins, person.cards, person.terms.suspended) == (0, 1, None)
     assert (person.terms.groups, person.terms.entry) == (("Early", "Late"), "both")
@@ -165,6 +173,23 @@ def test_search_pages_and_follows_changes_made_elsewhere(served, clerk):
     assert "Nobody matches" in clerk.read("/people", q="45")
 
 
+def test_learnt_pictures_can_be_forgotten(served, clerk):
+    person = enrol(served.site, "Member 5", shot("s5"))
+    with Store(served.site.gallery_path) as store:
+        store.learn(person.id, shot("s5", 1))
+    assert "also learnt 1 picture" in clerk.read(f"/people/{person.id}")
+    clerk.submit(f"/people/{person.id}/forget")
+    after = stored(served.site, "Member 5")
+    assert (after.shots, after.learnt_shots) == (1, 0)
+
+
+def test_a_door_that_is_no_longer_paired_stays_on_the_form(served, clerk):
+    person = enrol(served.site, "Member 1")
+    with Store(served.site.gallery_path) as store:
+        store.set_terms(person.id, Terms(doors=("shed",)))
+    assert 'name="doors" value="shed" checked' in clerk.get(f"/people/{person.id}").text
+
+
 def test_groups_and_holidays(served, clerk):
     assert "unclear" in clerk.submit("/groups/add", status=422, name="Day", hours="mon 9-5")
     clerk.submit("/groups/add", name="Day", hours="mon 9am-5pm")
@@ -177,6 +202,22 @@ def test_groups_and_holidays(served, clerk):
     clerk.submit("/groups/holidays", delete="yes", **{**holiday, "first": "2000-12-25"})
     clerk.submit("/groups/delete", group="Day")
     assert views.calendar(served.site) == Calendar()
+
+
+def test_a_member_list_is_shown_first_and_applied_once(served, clerk, no_temporary_files):
+    path = sample_people()["s5"][0]
+    rows = f"Member ID,Name,Until,Photo\n7,Member 7,2099-01-31,{path}\n8,Member 8,,\n"
+    upload = {"list": ("members.csv", rows.encode())}
+    assert "how they agreed" in clerk.submit("/member-list", upload, 422)
+    shown = clerk.send_form("/member-list", upload, consent="Signed the form")
+    assert "Apply 2 changes" in words(shown) and stored(served.site, "Member 7") is None
+    key = shown.url.params["key"]
+    assert "2 people" in clerk.submit("/member-list/apply", key=key)
+    assert stored(served.site, "Member 7").shots == 0  # a list may not name the device's files
+    assert logged(served.site)[-1][1] == "web:desk"
+    assert "no longer waiting" in clerk.submit("/member-list/apply", status=422, key=key)
+    written = {"list": ("again.csv", clerk.get("/member-list.csv").content)}
+    assert "changes nothing" in clerk.submit("/member-list", written)
 
 
 def test_last_night_and_its_csv(served, clerk):
@@ -255,11 +296,24 @@ def test_masking_and_confirming_the_time(served, owner):
     assert logged(served.site)[-1] == ("clock_confirmed", "web:owner")
 
 
-def test_with_the_door_down_and_both_files_damaged_a_lockdown_still_holds(served, clerk):
+def test_with_the_door_down_and_both_files_damaged_a_lockdown_still_holds(served, clerk, owner):
     for path in (served.site.gallery_path, served.site.events_path):
         path.write_bytes(b"x" * 8192)
     page = clerk.submit("/lockdown")
     assert Lockdown(served.site.state_dir).active
     assert "Lift lockdown" in page and "is damaged" in page and "systemctl" not in page
-    assert "is damaged" in clerk.read("/people", 409)
-    assert "is damaged" in clerk.read("/log.csv", 409)
+    assert "The list of people is damaged" in clerk.read("/people", 409)
+    assert "The owner can start a new log" in clerk.read("/log.csv", 409)
+    assert 'action="/setup/log"' in owner.get("/setup/checks/findings").text
+    owner.submit("/setup/log")
+    assert "Log replaced" in clerk.read("/log")
+
+
+def test_a_sitting_that_nobody_watches_stores_nothing(served, clerk, monkeypatch):
+    finished = Progress("Done.", shots=[shot("s5")])
+    monkeypatch.setattr(enrolling, "sitting_at_door", lambda _: (each for each in [finished]))
+    monkeypatch.setattr(sitting, "UNWATCHED_S", -1)
+    clerk.send_form("/people/new", name="Member 5", how="camera", **AGREED)
+    until(lambda: served.desk.sitting.is_over)
+    assert "this page was left" in clerk.read("/people/sitting", 422)
+    assert stored(served.site, "Member 5") is None

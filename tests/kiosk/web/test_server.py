@@ -123,6 +123,14 @@ def test_a_lane_refuses_what_its_queue_cannot_hold(unhurried):
     assert all(isinstance(outcome, Busy) for outcome in outcomes[lanes.MOST_WAITING :])
 
 
+def test_an_unlock_that_has_waited_too_long_is_dropped(unhurried, monkeypatch):
+    monkeypatch.setattr(lanes, "UNLOCK_WITHIN_S", -1)
+    unlocked = []
+    with pytest.raises(Busy):
+        asyncio.run(Lane(Work.UNLOCK).run("desk", lambda: unlocked.append(True)))
+    assert not unlocked
+
+
 def test_a_hung_daemon_is_asked_once_and_holds_up_no_page(monkeypatch):
     asked, release = [], threading.Event()
     recent = Recent(lambda: asked.append(1) or release.wait(PATIENCE_S), fresh_s=3600)

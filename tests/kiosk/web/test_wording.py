@@ -7,7 +7,7 @@ from kiosk.web.app import ROUTES
 from kiosk.web.wording import PLACES, reworded, shown
 
 # No page can do these: they need the device itself, or its settings file.
-AT_THE_DEVICE = ("kiosk restore", "kiosk log --set-aside", "kiosk test-alert", "journalctl", "link")
+AT_THE_DEVICE = ("kiosk restore", "kiosk test-alert", "journalctl", "link")
 
 
 @pytest.mark.parametrize("reason", [reason for reason in Reason if "`" in reason.remedy])
