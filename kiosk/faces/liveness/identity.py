@@ -2,19 +2,23 @@
 
 Both matchers forgive a covered part, so a print with a hole in it is recognised, and the wearer's
 own nose shows depth. A real face matches about equally well all over, however good the light is.
+When it matches too weakly to tell, as on another day, the network makes up the rest.
 """
 
 from statistics import fmean
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from gallery.templates.describing import SITES_PX, Template
+from gallery.templates.embedding import network_input
+from gallery.templates.shot import SHOT_SIZE_PX, Shot
 from kiosk.core.reasons import Reason
 from kiosk.faces.liveness.trail import Turn
-from kiosk.faces.recognition.evidence import still_matches
-from kiosk.faces.recognition.match import THRESHOLDS
+from kiosk.faces.recognition.match import THRESHOLDS, Candidate, likeness_needed
+from kiosk.faces.recognition.opinion import Opinion
 from kiosk.faces.recognition.recogniser import Recogniser
 
 # The visit has met the full threshold on several frames; this one need only come near it.
@@ -29,6 +33,23 @@ _NOSE_SHARE_IN_A_FLAT_FACE = 1.0
 _SIDE_SHARE = 0.55
 # A mouth or a fringe changes by itself, so the weakest part is judged together with the nose.
 _WEAKEST_SHARE = 0.6
+# New glasses dim the upper part. Another person's eyes win no more than chance, about 0.13.
+_THROUGH_GLASSES_VOTE, _THROUGH_GLASSES_SHARE = 0.22, 0.33
+
+# With the network. Half a face costs much likeness, so the more there is, the less even the votes
+# need be. The upper half costs nearly all of it, so glasses and fringes are not looked at.
+_EVEN_SHARE, _AT_LIKENESS, _SHARE_PER_LIKENESS = 0.5, 0.72, 2.5
+_LEAST_EVEN_SHARE = 0.25
+# A nose with this vote and share is the member's.
+_PLAIN_NOSE_VOTE, _PLAIN_NOSE_SHARE = 0.33, 0.95
+# Otherwise the likeness must fall when it is smudged out: by about 0.18 for the member's own, and
+# by nothing for another's. That counts towards its share.
+_LEAST_NOSE_GAIN, _LEAST_NOSE_SHARE = 0.08, 0.6
+# A vote near chance says nothing of the nose, so the fall must say more.
+_TELLING_VOTE, _LEAST_NOSE_GAIN_ALONE = 0.18, 0.12
+_SHARE_PER_GAIN, _NOSE_SHARE_WITH_GAIN = 2.5, 1.05
+# The turned frame need only be more like the member than most strangers are.
+_TURNED_SHARE = 0.8
 
 
 class PartVotes(NamedTuple):
@@ -40,12 +61,23 @@ class PartVotes(NamedTuple):
     upper: float
     lower: float
 
+    @property
+    def nose_share(self) -> float:
+        return self.nose / max(fmean(self[1:]), 1e-6)
+
+    @property
+    def even_share(self) -> float:
+        """The weakest half, other than the upper one, against the best part."""
+        return min(self.left, self.right, (self.nose + self.lower) / 2) / max(*self, 1e-6)
+
     def all_match(self, nose_share: float) -> bool:
         nose, *others = self
+        least_upper = max(_THROUGH_GLASSES_VOTE, _THROUGH_GLASSES_SHARE * self.lower)
+        in_glasses = self.lower == max(others) and self.upper == min(others) >= least_upper
         return (
             nose >= nose_share * fmean(others)
             and min(self.left, self.right) >= _SIDE_SHARE * max(self.left, self.right)
-            and fmean([nose, min(others)]) >= _WEAKEST_SHARE * max(others)
+            and (in_glasses or fmean([nose, min(others)]) >= _WEAKEST_SHARE * max(others))
         )
 
 
@@ -54,7 +86,7 @@ def _region(x: float, y: float, width: float, height: float) -> NDArray[np.float
     return np.asarray(weights.ravel() / weights.sum())
 
 
-# Centres and spreads in shot pixels, in the order of `Parts`.
+# Centres and spreads in shot pixels, in the order of `PartVotes`.
 _REGIONS = np.array(
     [
         _region(112, 122, 12, 18),
@@ -91,16 +123,78 @@ def mismatch(recogniser: Recogniser, turn: Turn, person_id: str) -> Reason | Non
     if person_id not in recogniser.templates:
         return Reason.FACE_CHANGED
     facing, away = sorted((turn.start, turn.end), key=lambda frame: abs(frame.yaw_deg))
-    probe = recogniser.matchers.describe(facing.shot)
-    if (
-        recogniser.compare(probe, [person_id]).candidates[0].score
-        < _SHARE_OF_THRESHOLD * THRESHOLDS.admit
-    ):
-        return Reason.FACE_CHANGED
-    if not still_matches(recogniser.compare(away.shot, [person_id]), person_id):
-        return Reason.FACE_CHANGED
     nose_share = _NOSE_SHARE_IN_A_FLAT_FACE if turn.depth.is_flat_round_the_nose else _NOSE_SHARE
-    parts = parts_of(recogniser, probe, person_id)
-    if parts is None or not parts.all_match(nose_share):
-        return Reason.PART_MISMATCH
-    return None
+    seen = _Seen.of(recogniser, facing.shot, person_id)
+    reason, turned = seen.objection(nose_share), away.shot
+    if reason:
+        mirrored = _Seen.of(recogniser, facing.shot.mirrored(), person_id)
+        if mirrored.own.score > seen.own.score + THRESHOLDS.tie:
+            seen, reason, turned = mirrored, mirrored.objection(nose_share), turned.mirrored()
+    least = THRESHOLDS.resemble
+    if reason and recogniser.templates.has_network:
+        reason, least = seen.networks_objection(nose_share - _NOSE_SHARE), _TURNED_SHARE * least
+    if reason is None and _Seen.of(recogniser, turned, person_id).own.score < least:
+        return Reason.FACE_CHANGED
+    return reason
+
+
+def is_whole(recogniser: Recogniser, probe: Template, person_id: str) -> bool:
+    """Whether every part of one picture is this member's."""
+    seen = _Seen.of(recogniser, probe, person_id)
+    if seen.objection(_NOSE_SHARE) is None:
+        return True
+    return recogniser.templates.has_network and seen.networks_objection(0) is None
+
+
+class _Seen(NamedTuple):
+    recogniser: Recogniser
+    probe: Template
+    own: Candidate
+
+    @classmethod
+    def of(cls, recogniser: Recogniser, face: Shot | Template, person_id: str) -> "_Seen":
+        probe = recogniser.matchers.describe(face)
+        return cls(recogniser, probe, recogniser.compare(probe, [person_id]).candidates[0])
+
+    def objection(self, nose_share: float) -> Reason | None:
+        if self.own.score < _SHARE_OF_THRESHOLD * THRESHOLDS.admit:
+            return Reason.FACE_CHANGED
+        parts = parts_of(self.recogniser, self.probe, self.own.person_id)
+        return None if parts and parts.all_match(nose_share) else Reason.PART_MISMATCH
+
+    def networks_objection(self, nose_surcharge: float) -> Reason | None:
+        matchers, person_id = self.recogniser.matchers, self.own.person_id
+        embedding = matchers.embed(self.probe).embedding
+        assert embedding is not None and matchers.network is not None
+        opinion = Opinion.of(self.recogniser.templates, embedding, person_id)
+        if not opinion.reliable or opinion.likeness < likeness_needed(opinion, self.own):
+            return self.objection(_NOSE_SHARE + nose_surcharge)
+        parts = parts_of(self.recogniser, self.probe, person_id)
+        even = _EVEN_SHARE - _SHARE_PER_LIKENESS * (opinion.likeness - _AT_LIKENESS)
+        if parts is None or parts.even_share < max(even, _LEAST_EVEN_SHARE):
+            return Reason.PART_MISMATCH
+        share = parts.nose_share - nose_surcharge
+        if share < _LEAST_NOSE_SHARE:
+            return Reason.PART_MISMATCH
+        if parts.nose >= _PLAIN_NOSE_VOTE and share >= _PLAIN_NOSE_SHARE:
+            return None
+        noseless = matchers.network.embed(network_input(_without_nose(self.probe.shot)))
+        left = self.recogniser.templates[person_id].likeness(embedding._replace(vector=noseless))
+        gain = opinion.likeness - (left or 0)
+        least_gain = _LEAST_NOSE_GAIN if parts.nose >= _TELLING_VOTE else _LEAST_NOSE_GAIN_ALONE
+        is_own = gain >= least_gain and share + _SHARE_PER_GAIN * gain >= _NOSE_SHARE_WITH_GAIN
+        return None if is_own else Reason.PART_MISMATCH
+
+
+def _without_nose(shot: Shot) -> Shot:
+    """The nose is filled in from the skin around it, which is worked out at a quarter size."""
+    x, y = np.rint(shot.landmarks[2] / 4).astype(int).tolist()
+    size = (SHOT_SIZE_PX // 4,) * 2
+    hole = cv2.ellipse(np.zeros(size, np.float32), (x, y - 2), (7, 8), 0, 0, 360, 1, -1)
+    hole = cv2.GaussianBlur(hole, (0, 0), 0.6)
+    skin = cv2.resize(shot.crop, size, interpolation=cv2.INTER_AREA) * (1 - hole)
+    fill = cv2.GaussianBlur(skin, (0, 0), 3.5) / cv2.GaussianBlur(1 - hole, (0, 0), 3.5)
+    hole, fill = (
+        cv2.resize(np.asarray(each, np.float32), shot.crop.shape) for each in (hole, fill)
+    )
+    return Shot(np.asarray(shot.crop * (1 - hole) + fill * hole, np.uint8), shot.landmarks)

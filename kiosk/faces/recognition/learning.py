@@ -7,6 +7,7 @@ no chain of small steps can lead away from it.
 from dataclasses import dataclass
 
 from gallery.templates.describing import Template
+from kiosk.faces.liveness.identity import is_whole
 from kiosk.faces.recognition.match import THRESHOLDS, judge, judge_opinion
 from kiosk.faces.recognition.opinion import Opinion
 from kiosk.faces.recognition.recogniser import Recogniser
@@ -34,6 +35,9 @@ class Lesson:
         look = recogniser.look(self.probe, [person_id])
         others = [each for each in look.candidates if each.person_id != person_id]
         if look.candidates[0].score >= THRESHOLDS.admit + _KNOWN:
+            return False
+        # A PIN or card skips the photo check, and a cut-out must not teach its wearer's nose.
+        if by_credential and not is_whole(recogniser, self.probe, person_id):
             return False
         (vouched,) = recogniser.compare(self.probe, [person_id], learnt=False).candidates
         surcharge = _BY_CREDENTIAL if by_credential else _BY_FACE
