@@ -54,6 +54,8 @@ class FaceFinder:
     """Takes grey or BGR pictures. Use each finder from one thread."""
 
     def __init__(self, detector_model: Path | None = None) -> None:
+        # On pictures this small, waking OpenCV's threads costs more than they save.
+        cv2.setNumThreads(1)
         self._detector: Detector = YuNet(detector_model) if detector_model else Cascade()
         self._refiner = shipped_refiner()
         self.name = self._detector.name
