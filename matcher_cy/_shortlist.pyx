@@ -1,81 +1,102 @@
-"""Dot products of one probe with many rows: exact, and from two bits of each value."""
+"""Dot products of one probe with many rows: exact, and from two bits of each value.
+
+Rows are whole vectors long, and no value of a probe is -128.
+"""
 
 import numpy as np
 
-from libc.stdint cimport int8_t, int16_t, int32_t, uint8_t
+from libc.stdint cimport int8_t, int32_t, uint8_t
 
 from matcher_cy._simd cimport (at_level_0, at_level_1, at_level_2, dot, filled, ints, ints0, ints1,
-                               ints2, vector_loop)
+                               ints2)
 
 
-cdef vector_loop correlate_rows(const int8_t* rows, const Py_ssize_t* chosen, Py_ssize_t count,
-                                const int16_t* probe, Py_ssize_t length, int32_t* out) noexcept nogil:
-    cdef Py_ssize_t row, at
-    cdef int32_t total
-    for row in range(count):
-        total = 0
-        for at in range(length):
-            total += <int16_t>rows[chosen[row] * length + at] * probe[at]
-        out[row] = total
+cdef struct Scan:
+    const uint8_t* rows
+    Py_ssize_t size  # of a row, in bytes
+    const Py_ssize_t* chosen  # NULL if the rows are codes, which are all read
+    Py_ssize_t count
+    const int8_t* probe
+    int32_t* out
 
 
-def correlate(const int8_t[:, ::1] rows, const Py_ssize_t[::1] chosen, const int16_t[::1] probe):
-    products = np.empty(chosen.shape[0], np.int32)
-    cdef int32_t[::1] out = products
-    with nogil:
-        correlate_rows(&rows[0, 0], &chosen[0], chosen.shape[0], &probe[0], rows.shape[1], &out[0])
-    return products
+cdef inline int32_t sum_of_lanes(ints vector) noexcept nogil:
+    cdef int32_t total = 0
+    cdef size_t lane
+    for lane in range(sizeof(ints) // 4):
+        total += (<int32_t*>&vector)[lane]
+    return total
 
 
-cdef inline void estimate_rows(const ints* codes, Py_ssize_t count, Py_ssize_t size,
-                               const ints* probe, int32_t* out) noexcept nogil:
-    cdef Py_ssize_t width = size // sizeof(ints), row, at, quarter
+cdef inline void multiply_rows(const Scan* scan, const ints* probe) noexcept nogil:
+    """Four rows at once, so that no sum waits for the last one."""
+    cdef Py_ssize_t width = scan.size // sizeof(ints), first, row, at
+    cdef ints skews = filled(probe[0], <int>(~0x7F7F7F7F if ints is ints2 else 0))
+    cdef ints start = filled(skews, 0)
+    cdef const ints* rows[4]
     cdef ints[4] sums
-    cdef ints total
-    for row in range(count):
+    for at in range(width):
+        start = dot(start, skews, probe[at])
+    for first in range(0, scan.count, 4):
+        for row in range(4):
+            rows[row] = <const ints*>scan.rows + scan.chosen[min(first + row, scan.count - 1)] * width
+            sums[row] = -start
+        for at in range(width):
+            for row in range(4):
+                sums[row] = dot(sums[row], rows[row][at] ^ skews, probe[at])
+        for row in range(4):
+            scan.out[first + row] = sum_of_lanes(sums[row])
+
+
+cdef inline void multiply_codes(const Scan* scan, const ints* probe) noexcept nogil:
+    cdef Py_ssize_t width = scan.size // sizeof(ints), row, at, quarter
+    cdef ints[4] sums
+    cdef ints values
+    for row in range(scan.count):
         for quarter in range(4):
             sums[quarter] = filled(probe[0], 0)
         for at in range(width):
             for quarter in range(4):
-                total = (codes[row * width + at] >> <int>(2 * quarter)) & 0x03030303
-                sums[quarter] = dot(sums[quarter], total, probe[quarter * width + at])
-        total = sums[0] + sums[1] + sums[2] + sums[3]
-        out[row] = sum_of_lanes(<int32_t*>&total, sizeof(ints) // 4)
+                values = ((<const ints*>scan.rows)[row * width + at] >> <int>(2 * quarter)) & 0x03030303
+                sums[quarter] = dot(sums[quarter], values, probe[quarter * width + at])
+        values = sums[0] + sums[1] + sums[2] + sums[3]
+        scan.out[row] = sum_of_lanes(values)
 
 
-cdef inline int32_t sum_of_lanes(const int32_t* lanes, Py_ssize_t count) noexcept nogil:
-    cdef int32_t total = 0
-    cdef Py_ssize_t lane
-    for lane in range(count):
-        total += lanes[lane]
-    return total
+cdef inline void multiply(const Scan* scan, const ints* probe) noexcept nogil:
+    if scan.chosen:
+        multiply_rows(scan, probe)
+    else:
+        multiply_codes(scan, probe)
 
 
-cdef at_level_0 estimate_0(const void* codes, Py_ssize_t count, Py_ssize_t size, const void* probe,
-                           int32_t* out) noexcept nogil:
-    estimate_rows(<const ints0*>codes, count, size, <const ints0*>probe, out)
+cdef at_level_0 multiply_0(const Scan* scan) noexcept nogil:
+    multiply(scan, <const ints0*>scan.probe)
 
 
-cdef at_level_1 estimate_1(const void* codes, Py_ssize_t count, Py_ssize_t size, const void* probe,
-                           int32_t* out) noexcept nogil:
-    estimate_rows(<const ints1*>codes, count, size, <const ints1*>probe, out)
+cdef at_level_1 multiply_1(const Scan* scan) noexcept nogil:
+    multiply(scan, <const ints1*>scan.probe)
 
 
-cdef at_level_2 estimate_2(const void* codes, Py_ssize_t count, Py_ssize_t size, const void* probe,
-                           int32_t* out) noexcept nogil:
-    estimate_rows(<const ints2*>codes, count, size, <const ints2*>probe, out)
+cdef at_level_2 multiply_2(const Scan* scan) noexcept nogil:
+    multiply(scan, <const ints2*>scan.probe)
 
 
-def estimate(const uint8_t[:, ::1] codes, const int8_t[::1] probe, int level):
-    """Each byte of a row holds a value of 0 to 3 for each quarter of the probe, the first lowest."""
-    cdef Py_ssize_t count = codes.shape[0], size = codes.shape[1]
-    products = np.empty(count, np.int32)
-    cdef int32_t[::1] out = products
+def products(const uint8_t[:, ::1] rows, const Py_ssize_t[::1] chosen, const int8_t[::1] probe,
+             int level):
+    """With the chosen rows of signed bytes. If there is no choice, with every row of codes, each of
+    whose bytes holds 0 to 3 for each quarter of the probe, the first lowest."""
+    cdef Py_ssize_t count = rows.shape[0] if chosen is None else chosen.shape[0]
+    out_array = np.empty(count + 3, np.int32)
+    cdef int32_t[::1] out = out_array
+    cdef Scan scan = Scan(&rows[0, 0], rows.shape[1], NULL, count, &probe[0], &out[0])
+    if chosen is not None and count:
+        scan.chosen = &chosen[0]
     with nogil:
         if level == 2:
-            estimate_2(&codes[0, 0], count, size, &probe[0], &out[0])
+            multiply_2(&scan)
         elif level == 1:
-            estimate_1(&codes[0, 0], count, size, &probe[0], &out[0])
+            multiply_1(&scan)
         else:
-            estimate_0(&codes[0, 0], count, size, &probe[0], &out[0])
-    return products
+            multiply_0(&scan)
+    return out_array[:count]

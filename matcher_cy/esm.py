@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from matcher_cy import _esm
-from matcher_cy.limits import require_within
+from matcher_cy.limits import are_moderate, require_within
 from matcher_cy.stringface import Stringface
 
 # Without a limit, a straight string's merges would grow with the square of its length.
@@ -44,7 +44,9 @@ class Displacement:
         if len(shape) != 3 or min(shape) < 2 or shape[2] != 2:
             raise ValueError(f"a displacement needs rows×columns×2 offsets, not {shape}")
         x, y = self.origin_xy
-        require_within(-1e6, 1e6, x=x, y=y, offsets=float(np.abs(self.offsets).max()))
+        require_within(-1e6, 1e6, x=x, y=y)
+        if not are_moderate(self.offsets):
+            raise ValueError("offsets must be from -1e+06 to 1e+06")
         require_within(1e-3, 1e6, step_px=self.step_px)
 
 

@@ -14,6 +14,11 @@ def require_grey(face: NDArray[np.uint8]) -> None:
         raise ValueError(f"a face's sides must be {MIN_SIDE_PX} to {MAX_SIDE_PX} px: {face.shape}")
 
 
+def are_moderate(values: NDArray[np.float32]) -> bool:
+    """Whether all are numbers within ±10⁶. Their length nearly always shows it, and sooner."""
+    return bool(np.vdot(values, values) < 1e11 or np.abs(values).max() <= 1e6)
+
+
 def require_within(least: float, most: float, **values: float) -> None:
     for name, value in values.items():
         if not least <= value <= most:

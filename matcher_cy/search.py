@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_cy import _dsplus, _shortlist
+from matcher_cy import _dsplus, _shortlist, cpu
 
 Blocks = NDArray[np.int8] | NDArray[np.int16]
 
@@ -58,11 +58,14 @@ def nearest_in_windows(
 
 
 def correlate(rows: NDArray[np.int8], probe: NDArray[np.int8]) -> NDArray[np.int32]:
-    """Each row's dot product with the probe: the search with no window, for a shortlist."""
+    """Each row's dot product with the probe: what a `Shortlist` ranks by."""
     if rows.dtype != np.int8 or probe.dtype != np.int8 or rows.shape[1:] != probe.shape:
         raise ValueError("rows and probe must be int8 and of one length")
     if probe.size > MAX_CORRELATED:
         raise ValueError(f"rows and probe may have {MAX_CORRELATED} values at most")
-    return _shortlist.correlate(
-        np.ascontiguousarray(rows), np.arange(len(rows)), probe.astype(np.int16)
-    )
+    # The kernel takes whole vectors, and no -128 in the probe.
+    padding = -probe.size % 64
+    padded, clipped = np.pad(rows, ((0, 0), (0, padding))), np.pad(probe.clip(-127), (0, padding))
+    dense = np.ascontiguousarray(padded).view(np.uint8)
+    products = _shortlist.products(dense, np.arange(len(rows)), clipped, cpu.LEVEL)
+    return products - rows[:, probe == -128].sum(axis=1, dtype=np.int32)

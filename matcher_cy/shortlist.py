@@ -1,7 +1,5 @@
 """Finds, among many rows of bytes, those that have the largest dot product with a probe."""
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,12 +7,11 @@ from matcher_cy import _shortlist, cpu
 from matcher_cy.limits import require_within
 from matcher_cy.search import MAX_CORRELATED
 
-# Reading the rows is the cost. Beyond this many, two bits of each value choose which to read.
-MOST_READ = 1024
-_CODE_STEP = 64  # bytes in the widest vector
+# Reading the rows is the cost. Two bits of each value choose this many to read, or one in fifty.
+LEAST_READ = 256
+_SHARE_READ = 50
+_WIDTH_STEP = 256  # values whose codes fill the widest vector
 _QUARTERS = np.array([1, 4, 16, 64], np.uint8)
-
-Byte = TypeVar("Byte", np.int8, np.uint8)
 
 
 class Shortlist:
@@ -24,22 +21,23 @@ class Shortlist:
         require_within(1, MAX_CORRELATED, width=width)
         self._names: list[str] = []
         self._row_of: dict[str, int] = {}
-        self._rows = np.zeros((16, width), np.int8)
-        self._codes = np.zeros((16, -(-width // (4 * _CODE_STEP)) * _CODE_STEP), np.uint8)
+        self._width = width
+        self._rows = _zeros(16, width + -width % _WIDTH_STEP)
+        self._codes = _zeros(16, self._rows.shape[1] // 4)
         self._coded = 0  # a small gallery never needs its codes
 
     def __len__(self) -> int:
         return len(self._names)
 
     def put(self, name: str, values: NDArray[np.int8]) -> None:
-        self._check(values)
+        values = self._padded(values)
         self.drop(name)
         row = len(self)
         if row == len(self._rows):
             self._rows, self._codes = _grown(self._rows), _grown(self._codes)
-        self._rows[row], self._row_of[name] = values, row
+        self._rows[row], self._row_of[name] = values.view(np.uint8), row
         self._names.append(name)
-        while len(self) > max(self._coded, MOST_READ):
+        while len(self) > max(self._coded, LEAST_READ):
             self._encode(self._coded)
             self._coded += 1
 
@@ -57,31 +55,31 @@ class Shortlist:
         self._coded = min(self._coded, len(self))
 
     def nearest(self, probe: NDArray[np.int8], count: int) -> dict[str, int]:
-        """Names with their products, best first."""
-        self._check(probe)
-        if len(self) <= max(count, MOST_READ):
+        """Names with their products, best first. In a probe, -128 counts as -127."""
+        probe = np.maximum(self._padded(probe), -127)
+        read = max(LEAST_READ, 2 * count, len(self) // _SHARE_READ)
+        if len(self) <= read:
             rows = np.arange(len(self))
         else:
-            codes, padded = self._codes[: len(self)], self._padded(probe)
-            rows = _best(_shortlist.estimate(codes, padded, cpu.LEVEL), max(count, MOST_READ))
-        products = _shortlist.correlate(self._rows, rows, probe.astype(np.int16))
-        best = _best(products, count)
-        best = best[np.argsort(-products[best])]
+            rows = _best(
+                _shortlist.products(self._codes[: len(self)], None, probe, cpu.LEVEL), read
+            )
+        products = _shortlist.products(self._rows, rows, probe, cpu.LEVEL)
+        best = (-products).argsort()[:count]
         names = [self._names[row] for row in rows[best].tolist()]
         return dict(zip(names, products[best].tolist(), strict=True))
 
-    def _check(self, values: NDArray[np.int8]) -> None:
-        if values.shape != self._rows.shape[1:] or values.dtype != np.int8:
-            raise ValueError(f"a row must be {self._rows.shape[1]} int8 values")
-
     def _padded(self, values: NDArray[np.int8]) -> NDArray[np.int8]:
-        padded = np.zeros(4 * self._codes.shape[1], np.int8)
-        padded[: len(values)] = values
+        if values.shape != (self._width,) or values.dtype != np.int8:
+            raise ValueError(f"a row must be {self._width} int8 values")
+        padded = np.zeros(self._rows.shape[1], np.int8)
+        padded[: self._width] = values
         return padded
 
     def _encode(self, row: int) -> None:
         """Steps of one standard deviation lose the least of a normal spread."""
-        values, exact = self._padded(self._rows[row]), self._rows[row].astype(np.float32)
+        values = self._rows[row].view(np.int8)
+        exact = values[: self._width].astype(np.float32)
         step = round((exact @ exact / len(exact)) ** 0.5)
         levels = (values >= step).view(np.uint8) + (values > -step) + (values >= 0)
         self._codes[row] = _QUARTERS @ levels.reshape(4, -1)
@@ -89,14 +87,16 @@ class Shortlist:
 
 def _best(products: NDArray[np.int32], count: int) -> NDArray[np.intp]:
     """In no order."""
-    if count >= len(products):
-        return np.arange(len(products))
-    return np.argpartition(-products, count)[:count]
+    return products.argpartition(-count)[-count:]
 
 
-def _grown(rows: NDArray[Byte]) -> NDArray[Byte]:
-    """Pages of zeros take no memory until they are written."""
-    larger = np.zeros((2 * len(rows), rows.shape[1]), rows.dtype)
+def _zeros(count: int, width: int) -> NDArray[np.uint8]:
+    """They take no memory until they are written."""
+    return cpu.aligned(count * width // 4).view(np.uint8).reshape(count, width)
+
+
+def _grown(rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    larger = _zeros(2 * len(rows), rows.shape[1])
     larger[: len(rows)] = rows
     rows.fill(0)
     return larger

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from matcher_cy import _chains
-from matcher_cy.limits import require_grey, require_within
+from matcher_cy.limits import are_moderate, require_grey, require_within
 
 MAX_VERTICES = 2**16  # one for each pixel of the largest face
 
@@ -51,7 +51,7 @@ class Stringface:
             raise ValueError("a Stringface needs float32 vertices and boolean flags")
         if len(self.joined) > MAX_VERTICES:
             raise ValueError(f"a Stringface may have {MAX_VERTICES} vertices at most")
-        if len(self.joined) and (self.joined[0] or not np.abs(self.vertices).max() < 1e6):
+        if len(self.joined) and (self.joined[0] or not are_moderate(self.vertices)):
             raise ValueError("a Stringface must start with a null and have finite vertices")
 
     @classmethod

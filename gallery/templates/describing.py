@@ -99,11 +99,14 @@ class Template:
     def to_bytes(self) -> bytes:
         """For enrolment, so without what is covered: the anchors, the vertices (the lowest bit of
         x says joined), any embedding (which makes the length odd), and a checksum."""
+        body = self._uncovered + (self.embedding.to_bytes() if self.embedding else b"")
+        return body + _checksum(body)
+
+    @cached_property
+    def _uncovered(self) -> bytes:
         vertices = np.rint(self.stringface.vertices * _STEPS_PER_PX).astype("<i2")
         vertices[:, 0] = vertices[:, 0] & ~1 | _joined_in_the_open(self.stringface, self.covered)
-        body = (self.anchors * ~self.covered[:, None]).tobytes() + vertices.tobytes()
-        body += self.embedding.to_bytes() if self.embedding else b""
-        return body + _checksum(body)
+        return bytes((self.anchors * ~self.covered[:, None]).tobytes() + vertices.tobytes())
 
 
 def _joined_in_the_open(stringface: Stringface, covered: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -1,9 +1,11 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from matcher_cy import shortlist
+from matcher_cy import cpu, shortlist
 from matcher_cy.shortlist import Shortlist
 from tests.matcher_cy.drawing import generators
 
@@ -16,8 +18,10 @@ def products(rows, names, probe):
     return [int(rows[name].astype(int) @ probe) for name in names]
 
 
+@pytest.mark.parametrize("level", range(cpu.BEST_LEVEL + 1))
+@settings(max_examples=20)
 @given(generators, st.integers(1, 300), st.integers(0, 50))
-def test_a_small_list_gives_exactly_the_best_rows_as_it_changes(rng, width, count):
+def test_a_small_list_gives_exactly_the_best_rows_as_it_changes(level, rng, width, count):
     listed, rows = Shortlist(width), {}
     for row in rows_of(rng, 80, width):
         name = str(rng.integers(50))
@@ -29,14 +33,15 @@ def test_a_small_list_gives_exactly_the_best_rows_as_it_changes(rng, width, coun
             rows[name] = row
     (probe,) = rows_of(rng, 1, width)
     best = sorted(products(rows, rows, probe), reverse=True)[:count]
-    found = listed.nearest(probe, count)
+    with patch.object(cpu, "LEVEL", level):
+        found = listed.nearest(probe, count)
     assert products(rows, found, probe) == list(found.values()) == best
 
 
 @pytest.mark.usefixtures("each_cpu_level")
 @pytest.mark.parametrize("width", [256, 700, 2016])
 def test_a_large_list_finds_a_faint_likeness_as_it_grows_and_shrinks(width, monkeypatch):
-    monkeypatch.setattr(shortlist, "MOST_READ", 10)
+    monkeypatch.setattr(shortlist, "LEAST_READ", 10)
     rng, listed = np.random.default_rng(width), Shortlist(width)
     rows = rows_of(rng, 400, width)
     for first, end in [(0, 200), (200, 400)]:
@@ -50,7 +55,7 @@ def test_a_large_list_finds_a_faint_likeness_as_it_grows_and_shrinks(width, monk
 
 
 def test_a_dropped_row_is_wiped(monkeypatch):
-    monkeypatch.setattr(shortlist, "MOST_READ", 2)
+    monkeypatch.setattr(shortlist, "LEAST_READ", 2)
     listed = Shortlist(40)
     for at, row in enumerate(rows_of(np.random.default_rng(0), 20, 40)):
         listed.put(str(at), row)

@@ -48,7 +48,7 @@ def use_every_kernel(seed):
         MATCHER.sameness(MATCHER.model.cohort),
         sample_square(face, 1j, 90, 50).tolist(),
         sample_relief(face, np.zeros((50, 50), np.float32), np.eye(4, 2)).tolist(),
-        _shortlist.estimate(np.ones((50, 64), np.uint8), outline[:256], 0).tolist(),
+        _shortlist.products(np.ones((50, 64), np.uint8), None, outline[:256], 0).tolist(),
         correlate(outline[None].repeat(50, axis=0), outline).tolist(),
     )
 

@@ -1,4 +1,4 @@
-"""One stage of the refiner: a small square, its gradient histograms, and two layers."""
+"""The refiner's stages: each a small square, its gradient histograms, and two layers."""
 
 import numpy as np
 
@@ -18,6 +18,7 @@ cdef enum:
     MAX_SIDE = 64
     MAX_CELLS = MAX_SIDE // CELL - 1
     MAX_WIDTH = 128
+    POINTS = 5
 
 cdef int16_t[2 * CELL] TENT = [1, 3, 5, 7, 7, 5, 3, 1]
 # A diagonal share is measured along an axis, and so is this much too short.
@@ -115,12 +116,16 @@ cdef vector_loop read_square(Picture picture, double complex factor, double comp
     normalise(cells, side // CELL - 1)
 
 
-def histograms(grey, double complex factor, double complex shift, Py_ssize_t side):
-    """Eight directions for each overlapping cell of the square that `sample_square` would give."""
+cdef Py_ssize_t cell_values(Py_ssize_t side) except -1:
     if side % CELL or not 2 * CELL <= side <= MAX_SIDE:
         raise ValueError(f"cannot read a square of {side} pixels")
+    return (side // CELL - 1) * (side // CELL - 1) * BINS
+
+
+def histograms(grey, double complex factor, double complex shift, Py_ssize_t side):
+    """Eight directions for each overlapping cell of the square that `sample_square` would give."""
     cdef const uint8_t[:, ::1] pixels = as_source(grey)
-    result = np.empty((side // CELL - 1) * (side // CELL - 1) * BINS, np.float32)
+    result = np.empty(cell_values(side), np.float32)
     cdef float[::1] cells = result
     with nogil:
         read_square(Picture(&pixels[0, 0], pixels.shape[0], pixels.shape[1]), factor, shift, side,
@@ -161,42 +166,81 @@ cdef class Layers:
         self.hidden = np.rint(weights / units).astype(np.int16)
         self.biases, self.output = hidden[count - 1].astype(np.float32), output.astype(np.float32)
 
+    cdef void apply(self, const float* inputs, float* out) noexcept nogil:
+        cdef Py_ssize_t width = self.hidden.shape[1], outputs = self.output.shape[1], at, axis
+        cdef float[MAX_WIDTH] sums
+        cdef float active
+        memset(sums, 0, sizeof(sums))
+        accumulate(inputs, self.hidden.shape[0], &self.hidden[0, 0], width, sums)
+        memcpy(out, &self.output[width, 0], outputs * sizeof(float))
+        for at in range(width):
+            active = max(sums[at] * self.units[at] + self.biases[at], <float>0)
+            for axis in range(outputs):
+                out[axis] += active * self.output[at, axis]
+
     def run(self, const float[::1] inputs):
-        cdef Py_ssize_t width = self.hidden.shape[1], at, axis
         if inputs.shape[0] != self.hidden.shape[0]:
             raise ValueError(f"{inputs.shape[0]} inputs do not suit these weights")
         result = np.empty(self.output.shape[1], np.float32)
         cdef float[::1] out = result
-        cdef float[MAX_WIDTH] sums
-        cdef float active
         with nogil:
-            memset(sums, 0, sizeof(sums))
-            accumulate(&inputs[0], inputs.shape[0], &self.hidden[0, 0], width, sums)
-            memcpy(&out[0], &self.output[width, 0], out.shape[0] * sizeof(float))
-            for at in range(width):
-                active = max(sums[at] * self.units[at] + self.biases[at], <float>0)
-                for axis in range(out.shape[0]):
-                    out[axis] += active * self.output[at, axis]
+            self.apply(&inputs[0], &out[0])
         return result
 
 
-cdef float[5] SAYS = [1, 1, 0.2, 0.7, 0.7]  # the nose stands out, and swings with every turn
+cdef struct Pose:
+    double complex factor, shift
 
 
-def fit_similarity(const float complex[:] upright, const float complex[:] seen):
-    """(factor, shift) of the weighted least-squares placing of five landmarks."""
-    if not upright.shape[0] == seen.shape[0] == 5:
-        raise ValueError("a face has five landmarks")
+cdef float[POINTS] SAYS = [1, 1, 0.2, 0.7, 0.7]  # the nose stands out, and swings with every turn
+
+
+cdef Pose fit(const float complex* upright, const float complex* seen) noexcept nogil:
     cdef double complex upright_centre = 0, seen_centre = 0, covariance = 0, arm
     cdef double total = 0, variance = 0
     cdef int at
-    for at in range(5):
+    for at in range(POINTS):
         total += SAYS[at]
         upright_centre += <double>SAYS[at] * <double complex>upright[at]
         seen_centre += <double>SAYS[at] * <double complex>seen[at]
     upright_centre, seen_centre = upright_centre / total, seen_centre / total
-    for at in range(5):
+    for at in range(POINTS):
         arm = <double complex>upright[at] - upright_centre
         covariance += <double>SAYS[at] * arm.conjugate() * (<double complex>seen[at] - seen_centre)
         variance += SAYS[at] * (arm.real * arm.real + arm.imag * arm.imag)
-    return covariance / variance, seen_centre - covariance / variance * upright_centre
+    return Pose(covariance / variance, seen_centre - covariance / variance * upright_centre)
+
+
+def fit_similarity(const float complex[::1] upright, const float complex[::1] seen):
+    """(factor, shift) of the weighted least-squares placing of five landmarks."""
+    if not upright.shape[0] == seen.shape[0] == POINTS:
+        raise ValueError("a face has five landmarks")
+    cdef Pose pose = fit(&upright[0], &seen[0])
+    return pose.factor, pose.shift
+
+
+def settle(grey, double complex factor, double complex shift, const float complex[::1] shape, stages):
+    """The landmarks that the stages move the mean `shape` to, from where it is placed at first.
+
+    A stage is its layers, the side of its square, and that square's factor and shift on the shape.
+    """
+    cdef const uint8_t[:, ::1] pixels = as_source(grey)
+    cdef Picture picture = Picture(&pixels[0, 0], pixels.shape[0], pixels.shape[1])
+    result = np.zeros(POINTS, np.complex64)
+    cdef float complex[::1] points = result
+    cdef float[MAX_CELLS * MAX_CELLS * BINS] cells
+    cdef Pose pose = Pose(factor, shift)
+    cdef Layers layers
+    cdef Py_ssize_t side, at
+    for layers, side, factor, shift in stages:
+        if (layers.hidden.shape[0], layers.output.shape[1], shape.shape[0]) != (
+                cell_values(side), 2 * POINTS, POINTS):
+            raise ValueError("a stage's weights do not suit its square and five landmarks")
+        with nogil:
+            read_square(picture, pose.factor * factor, pose.factor * shift + pose.shift, side, cells)
+            layers.apply(cells, <float*>&points[0])
+            for at in range(POINTS):
+                points[at] = <float complex>(pose.factor * <double complex>(shape[at] + points[at])
+                                             + pose.shift)
+            pose = fit(&shape[0], &points[0])
+    return result

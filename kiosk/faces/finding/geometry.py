@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from kiosk.faces.finding._refiner import fit_similarity, histograms
+from kiosk.faces.finding._refiner import fit_similarity
 from matcher_cy.warp import sample_square
 
 Image = NDArray[np.uint8]
@@ -48,7 +48,7 @@ class Similarity(NamedTuple):
     def fit(cls, upright: Points, seen: Points) -> "Similarity":
         """The weighted least-squares placing of five landmarks `seen` onto `upright`."""
         return cls(
-            *fit_similarity(np.asarray(upright, np.complex64), np.asarray(seen, np.complex64))
+            *fit_similarity(*(np.ascontiguousarray(z, np.complex64) for z in (upright, seen)))
         )
 
     @classmethod
@@ -81,18 +81,18 @@ class Region:
             self._step *= 2
         if (rest := shrink / self._step) > _HARMLESS_SHRINK:
             pixels = cv2.GaussianBlur(pixels, (3, 3), 0.5 * math.sqrt(rest**2 - 1))
-        self._pixels = np.ascontiguousarray(pixels, np.uint8)
+        self.pixels = np.ascontiguousarray(pixels, np.uint8)
 
     def sample(self, pose: Similarity, size_px: int) -> Image:
         """The upright square that `pose` places in the picture; borders are replicated."""
-        return sample_square(self._pixels, *self._within(pose), size_px)
+        return sample_square(self.pixels, *self.within(pose), size_px)
 
-    def histograms(self, pose: Similarity, size_px: int) -> NDArray[np.float32]:
-        """Of the gradients in that square."""
-        return histograms(self._pixels, *self._within(pose), size_px)
-
-    def _within(self, pose: Similarity) -> tuple[complex, complex]:
+    def within(self, pose: Similarity) -> tuple[complex, complex]:
+        """The same placing, among `pixels`."""
         return pose.factor / self._step, (pose.shift - self._origin) / self._step
+
+    def to_picture(self, points: Points) -> Points:
+        return Similarity(self._step, self._origin).to_picture(points)
 
 
 def _span(centre: float, reach: float, length: int) -> tuple[int, int]:

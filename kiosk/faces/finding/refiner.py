@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kiosk.faces.finding._refiner import Layers
+from kiosk.faces.finding._refiner import Layers, histograms, settle
 from kiosk.faces.finding.face import Face
 from kiosk.faces.finding.geometry import Image, Points, Region, Similarity, as_landmarks
 
@@ -29,7 +29,7 @@ class Window(NamedTuple):
         return Similarity(factor, pose.shift - factor * (self.side_px - 1) * (0.5 + 0.5j))
 
     def read(self, region: Region, pose: Similarity) -> NDArray[np.float32]:
-        return region.histograms(self.place(pose), self.side_px)
+        return histograms(region.pixels, *region.within(self.place(pose)), self.side_px)
 
 
 WINDOWS = {
@@ -55,6 +55,10 @@ class Refiner:
             for stage in WINDOWS
             if f"{stage}_hidden" in weights  # the judge is fitted last
         }
+        self._stages = {
+            stage: (layers, WINDOWS[stage].side_px, *WINDOWS[stage].place(Similarity(1, 0)))
+            for stage, layers in self._layers.items()
+        }
         self._mean_appearance = weights["mean_appearance"]
         self.mean_shape: Points = weights["mean_shape"].view(np.complex64)
 
@@ -70,14 +74,10 @@ class Refiner:
         return Face(as_landmarks(points), log_odds, self._appearance(seen))
 
     def settle(self, region: Region, pose: Similarity, stages: tuple[str, ...]) -> Points:
-        points = self._step(stages[0], region, pose)
-        for stage in stages[1:]:
-            points = self._step(stage, region, self.pose_of(points))
-        return points
-
-    def _step(self, stage: str, region: Region, pose: Similarity) -> Points:
-        offsets = self._layers[stage].run(WINDOWS[stage].read(region, pose))
-        return pose.to_picture(self.mean_shape + offsets.view(np.complex64))
+        steps = [self._stages[stage] for stage in stages]
+        return region.to_picture(
+            settle(region.pixels, *region.within(pose), self.mean_shape, steps)
+        )
 
     def _appearance(self, seen: NDArray[np.float32]) -> NDArray[np.float32]:
         own: NDArray[np.float32] = seen - self._mean_appearance
