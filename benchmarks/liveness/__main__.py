@@ -16,6 +16,7 @@ from benchmarks.liveness.trials import KINDS, Trial
 from gallery.templates.members import Templates
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.liveness.check import LivenessCheck
+from kiosk.faces.models import open_matchers
 from kiosk.faces.recognition.recogniser import Recogniser
 from kiosk.faces.visit.watcher import Notice, Prompt, VisitEnd, Watcher
 from kiosk.hardware.cameras.camera import Frame
@@ -45,9 +46,11 @@ class Tally:
         return f"{counts}, {len(self.admitted)} admitted; refused: {dict(self.refusals)}"
 
 
-def recogniser_for(trial: Trial) -> Recogniser:
-    templates = Templates()
-    templates.put(_MEMBER, [picture.template for picture in trial.enrolled])
+def recogniser_for(
+    trial: Trial, models: Path | None = None, shots: int | None = None
+) -> Recogniser:
+    templates = Templates(open_matchers(models)) if models else Templates()
+    templates.put(_MEMBER, [picture.template for picture in trial.enrolled[:shots]])
     return Recogniser(templates)
 
 
@@ -55,9 +58,12 @@ def trial_of(kind: str, sets: Sets, index: int) -> Trial:
     return KINDS[kind][0](sets, index, np.random.default_rng([zlib.crc32(kind.encode()), index]))
 
 
-def watch(trial: Trial, finders: list[FaceFinder]) -> list[list[Notice]]:
+def watch(
+    trial: Trial, finders: list[FaceFinder], models: Path | None = None, shots: int | None = None
+) -> list[list[Notice]]:
     """What a fresh door with each finder makes of the trial."""
-    watchers = [Watcher(finder, recogniser_for(trial), liveness=True) for finder in finders]
+    recogniser = recogniser_for(trial, models, shots)
+    watchers = [Watcher(finder, recogniser, liveness=True) for finder in finders]
     heard: list[list[Notice]] = [[] for _ in finders]
     for frame in trial.frames:
         for watcher, notices in zip(watchers, heard, strict=True):
@@ -94,10 +100,20 @@ def yunet_pass_ms(model: Path, frame: Frame) -> float:
 @click.command()
 @click.argument("faces", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--yunet", type=click.Path(exists=True, path_type=Path), help="Measure it as well.")
+@click.option("--models", type=click.Path(exists=True, path_type=Path), help="For the network.")
+@click.option("--shots", type=int, help="Enrol only this many pictures.")
 @click.option("--only", multiple=True, type=click.Choice([*KINDS, "cost"]))
 @click.option("--most", type=int, default=1000, help="At most this many trials of a kind.")
 @click.option("--tuning", is_flag=True, help="Use the people that thresholds were set on.")
-def main(faces: Path, yunet: Path | None, only: tuple[str, ...], most: int, tuning: bool) -> None:
+def main(
+    faces: Path,
+    yunet: Path | None,
+    models: Path | None,
+    shots: int | None,
+    only: tuple[str, ...],
+    most: int,
+    tuning: bool,
+) -> None:
     cv2.setNumThreads(1)
     finders = [FaceFinder(None), *([FaceFinder(yunet)] if yunet else [])]
     sets = Sets(faces, finders[-1], tuning=tuning)
@@ -105,7 +121,7 @@ def main(faces: Path, yunet: Path | None, only: tuple[str, ...], most: int, tuni
         tallies = [Tally() for _ in finders]
         count = min(KINDS[kind][1] or len(sets.print_clips), most)
         for index in tqdm(range(count), kind, leave=False, disable=None):
-            heard = watch(trial_of(kind, sets, index), finders)
+            heard = watch(trial_of(kind, sets, index), finders, models, shots)
             for tally, notices in zip(tallies, heard, strict=True):
                 tally.add(notices)
         for finder, tally in zip(finders, tallies, strict=True):

@@ -9,13 +9,15 @@ from kiosk.faces.finding.face import Face
 _FIXED_AFTER_S = 4.0
 # In eye distances: 4 mm. Noise moves a picture's landmarks less, and breathing a head's more.
 _IN_PLACE = 0.06
+# Someone who passes in front of a picture drags its landmarks about this far.
+_NEARLY_IN_PLACE = 0.3
 _SAME_LOOK = 0.85
 _MOST_PICTURES = 32
 
 
-def _in_place(one: Face, other: Face) -> bool:
+def _in_place(one: Face, other: Face, within: float = _IN_PLACE) -> bool:
     shift_px = np.linalg.norm(one.landmarks - other.landmarks, axis=1).mean()
-    return bool(shift_px <= _IN_PLACE * one.eye_distance_px)
+    return bool(shift_px <= within * one.eye_distance_px)
 
 
 class Stillness:
@@ -40,6 +42,9 @@ class Fixtures:
     def note(self, face: Face) -> None:
         if face not in self:
             self._faces.append(face)
+
+    def may_be(self, face: Face) -> bool:
+        return any(_in_place(each, face, _NEARLY_IN_PLACE) for each in self._faces)
 
     def __contains__(self, face: Face) -> bool:
         return any(_in_place(each, face) and _alike(each, face) for each in self._faces)

@@ -132,11 +132,10 @@ class Visit:
     def wants_retry(self) -> bool:
         """A member who failed the photo check asks for another try by turning their head.
 
-        With no cue that turn would itself be the try, so only a face that never moved gets one.
+        With no cue that turn would itself be the try, so they must step away and come back.
         """
         refused = self.decision is not None and self.decision.person_id is None and self.prompted
-        may = self._rules.caller is not None or (self.decision and self.decision.fixed)
-        return bool(refused and may and self._bearing.swing())
+        return bool(refused and self._rules.caller and self._bearing.swing())
 
     def retry(self, visit_id: int, face: Face, time_s: float) -> "Visit":
         """The face has been in view throughout, and the photo check matches it afresh."""

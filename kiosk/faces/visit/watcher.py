@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 
+from kiosk.core.reasons import Reason
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.liveness.cue import Caller
 from kiosk.faces.recognition.evidence import NearMisses
@@ -51,6 +52,7 @@ class Watcher:
         self._visits: dict[Track, Visit] = {}
         self._in_view: list[Track] = []
         self._stirrings: Counter[Track] = Counter()
+        self._noted: set[Track] = set()
         self._call_cues()
 
     @property
@@ -66,14 +68,17 @@ class Watcher:
     def step(self, frame: Frame) -> list[Notice]:
         self._now_s = frame.time_s
         notices = self._see_off(self._tracker.expire(frame.time_s))
-        self._in_view = [each for each in self._tracker.step(frame) if self._heeds(each, frame)]
+        self._in_view = []
+        for track in self._tracker.step(frame):
+            if self._heeds(track, frame):
+                self._in_view.append(track)
         for track in self._in_view:
             visit = self._visit_of(track, frame)
             notice = visit.step(frame, track.face)
             if notice and self._is_news(notice, track, visit):
                 notices.append(notice)
             if visit.decision and not visit.decision.person_id and visit.stillness.is_fixed:
-                self._fixtures.note(track.face)
+                self._note_picture(track, visit)
         self._call_cues()
         frame.faces[:] = [track.face.landmarks for track in self._visitors()]
         return notices
@@ -89,31 +94,37 @@ class Watcher:
         return [
             track
             for track in self._in_view
-            if self._visits[track].decision is None or track.face not in self._fixtures
+            if (visit := self._visits.get(track))
+            and (visit.decision is None or track.face not in self._fixtures)
         ]
 
     def _heeds(self, track: Track, frame: Frame) -> bool:
-        """Not a masked face, nor a known picture unless it has really left its place."""
+        """Not a masked face, nor a known picture until it moves with nobody in front of it."""
         visit = self._visits.get(track)
         if visit and visit.decision is None:
             return True
         if any(area.hides(track.face, frame.image_bgr.shape) for area in self.mask):
             return False
-        if visit:
+        if visit or not (track in self._stirrings or self._fixtures.may_be(track.face)):
             return True
-        if track.face in self._fixtures:
-            self._stirrings[track] = 0
-            return False
-        if track not in self._stirrings:
-            return True
-        self._stirrings[track] += 1
+        stirs = not (self._in_view or track.face in self._fixtures)
+        self._stirrings[track] = self._stirrings[track] + 1 if stirs else 0
         return self._stirrings[track] >= _GLIMPSE_FRAMES
+
+    def _note_picture(self, track: Track, visit: Visit) -> None:
+        """A stranger who stands still keeps their refusal. A member may start afresh by moving."""
+        self._fixtures.note(track.face)
+        if visit.prompted:
+            del self._visits[track]
+            self._stirrings[track] = 0
+            self._noted.add(track)
 
     def _visit_of(self, track: Track, frame: Frame) -> Visit:
         """Someone refused only for poor pictures has had no try; they get one once those mend."""
         visit = self._visits.get(track)
         if visit is None or (visit.decision and not visit.has_evidence and _usable(frame, track)):
             visit = Visit(next(self._ids), self._rules, track.face, frame.time_s)
+            visit.is_retry = track in self._noted
         elif visit.wants_retry():
             visit = visit.retry(next(self._ids), track.face, frame.time_s)
         self._visits[track] = visit
@@ -136,6 +147,7 @@ class Watcher:
         for track in tracks:
             self._visits.pop(track, None)
             self._stirrings.pop(track, None)
+            self._noted.discard(track)
         return notices
 
     def _is_news(self, notice: Notice, track: Track, visit: Visit) -> bool:
@@ -145,15 +157,18 @@ class Watcher:
             self._hand_over_to(visit)
             return True
         # Turning to go is not another try, and a picture has been reported already.
-        stale = (visit.is_retry and notice.left) or track.face in self._fixtures
-        return notice.person_id is not None or not stale
+        again = notice.reason is Reason.NO_TURN and track.face in self._fixtures
+        return notice.person_id is not None or not (again or (visit.is_retry and notice.left))
 
     def _hand_over_to(self, visit: Visit) -> None:
         """A member has one visit at a time: their track broke, or a copy wants a second guess."""
-        for other in self._visits.values():
-            same = other is not visit and other.recognised_id == visit.recognised_id
-            if same and other.decision is None:
+        for track, other in list(self._visits.items()):
+            if other is visit or other.decision or other.recognised_id != visit.recognised_id:
+                continue
+            if track in self._in_view:
                 other.end(self._now_s, present=False)
+            else:
+                del self._visits[track]  # so that it starts afresh if it resumes
 
     def _is_present(self, track: Track) -> bool:
         others = [other.face for other in self._in_view if other is not track]

@@ -49,3 +49,7 @@ def replayed(shared_faces, clip, *people):
 def test_a_portrait_in_view_is_noted_once_and_slows_nobody(shared_faces):
     story = replayed(shared_faces, "p10-portrait-then-p02.avi", "p02", "p10")
     assert story == [("denied", "no_turn", None), ("granted", "matched", "p02")]
+
+
+def test_a_member_in_new_glasses_gets_in(shared_faces):
+    assert replayed(shared_faces, "p02-thick-glasses.avi", "p02") == [("granted", "matched", "p02")]
