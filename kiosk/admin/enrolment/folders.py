@@ -24,6 +24,8 @@ _NOT_NAMES = re.compile(
     r"|profile|passport|id|badge|card|sketch|frame|front|side|left|right|glasse|smile|smiling"
     r"|neutral|with|without|no|of|new|old|original|copy|edited|cropped|final|small|large|untitled"
     r"|unnamed|download|folder|cover|logo|thumb|thumbnail|team|group|archive|extra|more|misc"
+    r"|album|set|batch|session|sitting|visit|day|before|after|recent|latest|best|indoor|outdoor"
+    r"|home|office|work|gym|door|webcam|studio|party|wedding|vacation|christmas|beard|hat|mask"
 )
 _DATE = re.compile(r"(19|20)\d\d([-_. ]\d\d?){0,2}|\d\d?[-_. ]\d\d?[-_. ](19|20)\d\d")
 _COUNTER = re.compile(r"(.*?\D)[ _-]*(\(\d+\)|\d+|[ _-]copy(?: \d+)?)", re.IGNORECASE)

@@ -1,8 +1,7 @@
 """Which cards a member list gives and takes back."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,6 +14,7 @@ from kiosk.admin.member_list.entries import Entry, Matching, listed_for
 from kiosk.admin.member_list.memo import Memo, write_memo
 from kiosk.admin.member_list.rows import Problems
 from kiosk.admin.member_list.slow_work import OnProgress, on_every_core
+from kiosk.hardware.readers.keys import card_spellings
 
 
 @dataclass
@@ -36,9 +36,9 @@ def plan_cards(store: Store, matching: Matching, progress: OnProgress | None) ->
     if not entries:
         return Cards()
     _refuse_shared(entries)
-    digests, memo_is_current = _digests(store, entries, progress)
-    cards = Cards(_by_member=_first_cards(entries), _digests=None if memo_is_current else digests)
     holders = store.credentials.holders()
+    digests, memo_is_current = _digests(store, entries, holders, progress)
+    cards = Cards(_by_member=_first_cards(entries), _digests=None if memo_is_current else digests)
     for entry in entries:
         wanted = tuple(sorted(digests[number] for number in entry.row.cards or ()))
         before, own = entry.listed.cards, (entry.person.id if entry.person else None, "card")
@@ -78,7 +78,7 @@ def _refuse_shared(entries: Sequence[Entry]) -> None:
 
 
 def _digests(
-    store: Store, entries: Sequence[Entry], progress: OnProgress | None
+    store: Store, entries: Sequence[Entry], held: Container[bytes], progress: OnProgress | None
 ) -> tuple[dict[str, bytes], bool]:
     """Each number's hash, and whether the memo knew exactly these."""
     known = [entry for entry in entries if entry.listed.cards]
@@ -90,14 +90,26 @@ def _digests(
         for digest in entry.listed.cards
         if memo.vouches(number, digest)
     }
-    new = [number for entry in entries for number in entry.row.cards or () if number not in digests]
-    hashed = on_every_core(partial(card_digest, store), new, "cards", progress)
-    digests.update(zip(new, hashed, strict=True))
+    new = {
+        number: (written, [each for each in entry.listed.cards if each not in held])
+        for entry in entries
+        for number, written in (entry.row.cards or {}).items()
+        if number not in digests
+    }
+
+    def digest_of(number: str) -> bytes:
+        written, revoked = new[number]
+        # A revoked card is known only by its hash, which may be of an older spelling.
+        spellings = map(store.credentials.digest, card_spellings(written) if revoked else ())
+        known = next((each for each in spellings if each in revoked), None)
+        return known or card_digest(store, written)
+
+    digests.update(zip(new, on_every_core(digest_of, list(new), "cards", progress), strict=True))
     return digests, not new and len(memo) == len(digests)
 
 
 def _first_cards(entries: Sequence[Entry]) -> dict[str, str]:
-    return {member_key(e.row.member_id): e.row.cards[0] for e in entries if e.row.cards}
+    return {member_key(e.row.member_id): min(e.row.cards) for e in entries if e.row.cards}
 
 
 def _memo_path(store: Store) -> Path:

@@ -65,7 +65,7 @@ def match(rows: Sequence[Row], people: Sequence[Person], erased: Tombstones) -> 
     by_id = {member_key(person.member_id): person for person in people if person.member_id}
     by_hand = [person for person in people if not person.member_id]
     spellings = Counter(_plain_name(person.name) for person in by_hand)
-    by_name = {key: p for p in by_hand if spellings[key := _plain_name(p.name)] == 1}
+    by_name = {plain: p for p in by_hand if spellings[plain := _plain_name(p.name)] == 1}
     by_name |= {name_key(person.name): person for person in by_hand}
     keys = [member_key(row.member_id) if row.member_id else None for row in rows]
     claimed = {name_key(row.name) for row in rows if not row.member_id}

@@ -48,7 +48,7 @@ class Row:
     name: str
     terms: dict[str, Any]
     status: str | None  # ACTIVE, or the list's own word for why they are shut out
-    cards: tuple[str, ...] | None
+    cards: dict[str, str] | None  # as each is written, by the one form of its number
     photo: str | None
 
 
@@ -167,22 +167,23 @@ def _status(cell: str) -> str:
     )
 
 
-def _cards(cell: str) -> tuple[str, ...]:
+def _cards(cell: str) -> dict[str, str]:
     if cell.lower() in _NO_CARD:
-        return ()
+        return {}
     if cell.isdecimal() and int(cell[:100]) and (plain := card_number(cell)):
-        return (plain,)
-    numbers = []
+        return {plain: cell}
+    numbers = {}
     for part in filter(None, map(str.strip, re.split(r"[;|\n]", cell))):
         # Commas and spaces also stand within one number, but then between shorter runs.
         runs = re.split(r"[\s,/]+", part)
         for text in map(_number, runs if min(map(len, runs)) >= SHORTEST_CARD else [part]):
-            number = card_number(text.zfill(SHORTEST_CARD) if text.isdecimal() else text)
+            written = text.zfill(SHORTEST_CARD) if text.isdecimal() else text
+            number = card_number(written)
             if number is None or not (
                 re.search("[1-9]", number) or re.fullmatch("[0A-F]+", number)
             ):
                 raise KioskError(f"{text!r} is not a card's number.")
-            numbers.append(number)
+            numbers[number] = written
     if len(numbers) > _MOST_CARDS:
         raise KioskError(f"one person may have {_MOST_CARDS} cards on the list at most.")
-    return tuple(dict.fromkeys(numbers))
+    return numbers

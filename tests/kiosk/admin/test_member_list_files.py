@@ -133,7 +133,7 @@ def test_a_date_is_never_guessed(cells, cause):
     "cell", ["14317578", "14317578.0", "14,317,578", "1.4317578E+07", "'0014317578", "218,30730"]
 )
 def test_a_card_survives_a_spreadsheet(cell):
-    assert with_column("Card", cell)[0].cards == ("0014317578",)
+    assert list(with_column("Card", cell)[0].cards) == ["0014317578"]
 
 
 def test_a_merged_cell_holds_for_all_its_rows():
@@ -141,7 +141,7 @@ def test_a_merged_cell_holds_for_all_its_rows():
 
 
 def test_cards_are_told_from_each_other_and_from_words():
-    assert with_column("Card", "14317578, 12E45678")[0].cards == ("0014317578", "0012E45678")
+    assert list(with_column("Card", "14317578, 12E45678")[0].cards) == ["0014317578", "0012E45678"]
     for cell in ("pending", "1.43176E+07"):
         with pytest.raises(KioskError, match="Line 2: Card"):
             with_column("Card", cell)

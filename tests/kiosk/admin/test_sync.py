@@ -257,6 +257,18 @@ def test_a_card_revoked_by_hand_stays_revoked(sync, store, hashed):
     assert (holder(store, "0014317578"), holder(store, "0007777771")) == (None, "Ann")
 
 
+@pytest.mark.parametrize("number", ["14317578", "04A1B2C3D4E5F6"])
+def test_a_card_from_format_1_is_known_and_stays_revoked(sync, store, hashed, number):
+    store.credentials.add(store.enrol("Ann", CONSENT).id, "card", store.credentials.digest(number))
+    with store.transaction():
+        store.database.run("UPDATE credentials SET format = 1")
+    sync("Card", f"1,Ann,{number}")
+    assert shown("cards") == {"Ann": 1}
+    kiosk("card", "Ann", "--revoke")
+    sync("Card", f"1,Ann,{number}")
+    assert shown("cards") == {"Ann": 0}
+
+
 def test_a_repeat_hashes_only_the_cards_that_changed(sync, site, store, hashed):
     rows = [f"{row},{7_000_000 + 13 * index}" for index, row in enumerate(members(60))]
     sync("Card", *rows)

@@ -148,7 +148,7 @@ def test_one_level_too_high_merges_nobody_and_names_the_folder(
 def test_photos_filed_apart_are_joined_only_on_proof(run_import, store, tmp_path, monkeypatch):
     monkeypatch.setattr(importing, "one_person", lambda samples, in_bulk: (samples, []))
     files = {
-        **{"Ann/Office/1.pgm": ANN[0], "Ann/Office/2.pgm": ANN[1], "Ann/Party/1.pgm": ANN[2]},
+        **{"Ann/Leeds/1.pgm": ANN[0], "Ann/Leeds/2.pgm": ANN[1], "Ann/Paris/1.pgm": ANN[2]},
         **{"Bob/1.pgm": BOB[0], "Bob/wife.pgm": CY[0]},
         **{"gym/1041/a.pgm": CY[0], "gym/1042/a.pgm": BOB[1]},
     }
