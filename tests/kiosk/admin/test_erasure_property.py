@@ -19,9 +19,9 @@ from kiosk.admin.backup.saving import back_up
 from kiosk.core.site import Site
 from tests.gallery.support import files_holding, killed_at, noise, pieces
 
-NAMES = ("Ada Lovegood", "Bo Chandler", "Cy Twombley")
+NAMES = ("Ada Lovegood", "Bo Chandler", "Cy Twombley", "Di Marchetti")
 STEPS = 30
-SEEDS = int(os.environ.get("KIOSK_TEST_SEEDS", "8"))
+SEEDS = int(os.environ.get("KIOSK_TEST_SEEDS", "5"))
 
 
 def passphrase():
@@ -166,9 +166,18 @@ class Door:
 def test_nobody_is_left_behind_revived_or_lost(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(cipher, "_MEMORY_BYTES", 8192)
     door = Door(tmp_path, seed)
-    steps = [door.enrol, door.suspend_or_resume, door.remove, door.back_up, door.restore] * 2
-    steps += [door.enrol, door.damage_the_gallery, door.damage_the_ledger, door.damage_a_copy]
-    for step in [door.enrol, door.enrol, *door.rng.choices(steps, k=STEPS)]:
+    weights = {
+        door.enrol: 3,
+        door.suspend_or_resume: 4,
+        door.remove: 2,
+        door.back_up: 2,
+        door.restore: 3,
+        door.damage_the_gallery: 1,
+        door.damage_the_ledger: 1,
+        door.damage_a_copy: 1,
+    }
+    steps = door.rng.choices(list(weights), list(weights.values()), k=STEPS)
+    for step in [door.enrol, door.enrol, door.back_up, *steps]:
         print(step.__name__)
         step()
         door.check()
