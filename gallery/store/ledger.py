@@ -130,10 +130,9 @@ def read_file(gallery_path: Path) -> bytes | None:
 def decode(content: bytes) -> Reading:
     lines, _, rest = content.partition(_CHECKSUM)
     checksum, _, later = rest.partition(b"}")
-    if checksum == b"%d" % zlib.crc32(lines):
-        # After a rollback, the release of format 1 adds its own lines at the end.
-        stamped, whole = _decoder.decode_lines(lines), True
-    else:
+    # After a rollback, the release of format 1 adds its own lines at the end.
+    stamped, whole = _all_of(lines) if checksum == b"%d" % zlib.crc32(lines) else None, True
+    if stamped is None:
         stamped, later, whole = [], content, bool(content.strip()) and b'"stamp"' not in content
     format_1: list[Entry] = []
     newest = max((entry.stamp for entry in stamped), default=0) if later else 0
@@ -147,6 +146,13 @@ def decode(content: bytes) -> Reading:
                 replace(entry, stamp=entry.stamp or stamp)
             )
     return Reading(stamped, format_1, whole)
+
+
+def _all_of(lines: bytes) -> list[Entry] | None:
+    try:
+        return _decoder.decode_lines(lines)
+    except ValueError:  # a later release's
+        return None
 
 
 def _shuts_out(entry: Entry) -> bool:

@@ -41,7 +41,7 @@ class Kept(NamedTuple):
     what: str
 
 
-def read_present(gallery_path: Path, store: Store | None) -> Present:
+def read_present(gallery_path: Path, store: Store | None, copy: Store) -> Present:
     entries, whole = None, True
     if store:
         try:
@@ -54,8 +54,10 @@ def read_present(gallery_path: Path, store: Store | None) -> Present:
         content = ledger.read_file(gallery_path)
         reading = ledger.decode(content or b"")
         entries, whole = reading.trusted(), reading.whole or content is None
-    real = [entry for entry in entries if not isinstance(entry.change, Gap)]
-    return Present(real, not whole or len(real) < len(entries), store)
+    # A gap that the copy has too lies before it was made.
+    gaps = [e for e in entries if isinstance(e.change, Gap)]
+    has_gap = not whole or any(map(copy.changes.ledger().lacks, gaps))
+    return Present([entry for entry in entries if entry not in gaps], has_gap, store)
 
 
 def brings_erasures(copy: Store, present: Present) -> bool:

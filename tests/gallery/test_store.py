@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from gallery.errors import GalleryError, NameTaken, NoSuchPerson
 from gallery.store import Store
 from gallery.store.names import clean_name
-from gallery.store.records import Consent, PackedShot, Terms
+from gallery.store.records import Consent, NewPerson, PackedShot, Terms
 from gallery.templates.shot import load_shot, pack_shot
 from kiosk.core.site import find_state
 from tests.gallery.drawn_faces import drawn_shot
-from tests.gallery.support import CONSENT, enrol_noise, noise
+from tests.gallery.support import CONSENT, enrol_noise, files_holding, noise
 
 NEW_SHOT = PackedShot(b"new", bytes(40))
 
@@ -173,3 +174,41 @@ def test_every_file_is_for_its_owner_alone(tmp_path):
     store.path.chmod(0o644)
     Store(store.path).close()
     assert store.path.stat().st_mode & 0o777 == 0o600
+
+
+def test_seals_hold_for_whole_numbers_of_seconds_and_after_a_vacuum(store):
+    first = store.enrol("First", Consent("agreed", "owner", 5))
+    second = store.enrol("Second", Consent("agreed", "owner", 6.0))
+    store.erase(first.id)
+    store.database.run("VACUUM")
+    store.check()
+    assert [consent.time for consent in store.consents(second.id)] == [6]
+
+
+def test_people_can_change_places_but_share_no_name_or_member_id(store):
+    store.enrol_many([NewPerson("Ada", "007"), NewPerson("Bo", "8")], CONSENT)
+    ada, bo = store.people()
+    store.update([replace(ada, name="Bo", member_id="8"), replace(bo, name="Ada", member_id="7")])
+    assert (store.find("ada").id, store.find_member("0007").id) == (bo.id, bo.id)
+    for new in (NewPerson("Cy", "08"), NewPerson("BO", "9")):
+        with pytest.raises(NameTaken):
+            store.enrol_many([NewPerson("Di"), new], CONSENT)
+    assert len(store.people()) == 2
+
+
+def test_a_tombstone_knows_who_was_erased_by_hand_and_keeps_nothing_of_them(store):
+    kim = NewPerson("Kim Erased", "M-4711", Terms(suspended="suspended"), "owes a towel")
+    ids = store.enrol_many([kim, NewPerson("Lee Erased"), NewPerson("Max Idle")], CONSENT)
+    for person_id, by_hand in zip(ids, (True, True, False), strict=True):
+        store.erase(person_id, by_hand=by_hand)
+    match = store.tombstones().match
+    assert all([match("kim erased"), match("Kim Married", "m-4711"), match("Lee Erased", "1")])
+    assert not any([match("Kim Erased", "M-1"), match("Max Idle")])
+    assert files_holding(store.path.parent, [b"m Erased", b"M-4711", b"towel"]) == []
+
+
+def test_a_secret_still_matches_after_another_doors_salt_is_adopted(store):
+    ada = store.enrol("Ada", CONSENT).id
+    store.credentials.add(ada, "pin", store.credentials.digest("481516"))
+    store.credentials.adopt_salt(b"the other door's")
+    assert store.credentials.holder(store.credentials.digest("481516")) == (ada, "pin")

@@ -126,7 +126,7 @@ def _install(site: Site, scratch: Path, *, is_undo: bool, without_ledger: bool) 
         Store(incoming, is_live=False) as copy,
     ):
         copy.check()
-        present = read_present(live, store)
+        present = read_present(live, store, copy)
         if present.has_gap and not without_ledger:
             raise KioskError(
                 f"Both the gallery and {ledger_path(live)} were damaged, so people erased or "

@@ -103,6 +103,13 @@ def test_a_damaged_ledger_revives_nobody_unasked(backup, site, emptied, gallery_
     restore(backup)
 
 
+def test_a_lost_ledger_is_no_bar_to_a_backup_made_since(site, tmp_path):
+    (site.state_dir / "gallery.ledger").write_bytes(b"damaged")
+    kiosk("card", "Cy Afresh", "--consent", "agreed", stdin="0099887766")
+    kiosk("backup", tmp_path / "since", stdin=PASSPHRASE)
+    assert "Restored 1" in restore(tmp_path / "since").stdout
+
+
 def test_an_older_gallery_that_is_copied_in_by_hand_catches_up(store, site):
     older = site.gallery_path.read_bytes()
     kiosk("remove", "Ada Lee", "--yes")
