@@ -1,5 +1,6 @@
 """The checks against the gallery that every enrolment passes, and the storing of it."""
 
+import math
 from collections.abc import Sequence
 
 from gallery.store import Store
@@ -19,6 +20,8 @@ _LOOKS = 3
 _SHORTLIST_SHOTS = 16
 # Sketches by one hand, and faces under one kind of cover, resemble each other more than faces do.
 _BY_EYES_SURCHARGE = 0.08
+# To the network. A picture and its own mirror image are far more alike than this.
+_UNLIKE_BELOW = 0.5
 
 
 class NothingNew(Refused):
@@ -95,7 +98,8 @@ class Enroller:
 
     def _known_as(self, samples: Sequence[NewShot], person: Person | None) -> str | None:
         """Whom else the door would take these samples for."""
-        evidence = Evidence(self._recogniser, surcharge=self._surcharge, mirror_from=0)
+        mirror_from = math.inf if all(map(self._is_plainly_new, samples)) else 0
+        evidence = Evidence(self._recogniser, surcharge=self._surcharge, mirror_from=mirror_from)
         for sample in spread(samples, _LOOKS):
             evidence.add(sample.template)
         match = evidence.match(final=True)
@@ -105,6 +109,13 @@ class Enroller:
             matches = [match.person_id] if match.person_id else []
         others = (self._name_of(each) for each in matches if not person or each != person.id)
         return next(filter(None, others), None)
+
+    def _is_plainly_new(self, sample: NewShot) -> bool:
+        """Whether the network, which a mirror hardly fools, finds nobody like the face."""
+        seen = sample.template.embedding
+        if not (self._templates.has_network and seen and seen.reliable):
+            return False
+        return all(each < _UNLIKE_BELOW for each in self._templates.most_like(seen, 1).values())
 
     def _name_of(self, person_id: str) -> str | None:
         person = self._store.person(person_id)
