@@ -23,6 +23,7 @@ import traceback
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,7 +82,7 @@ OTHERS = (
     ("lockdown",),
     ("lockdown", "off"),
     ("clock", "--confirm"),
-    ("approve", "Drawn Pending"),
+    ("approve", "Drawn Pending", "--reject"),
     ("suspend", ONE),
     ("resume", ONE),
     ("access", ONE, "--until", "2098-01-01"),
@@ -225,7 +226,8 @@ class Sweep:
     def _run(self, command: tuple[object, ...], stdin: str = PASSPHRASE) -> tuple[int, set, str]:
         """The exit status, the lines shown or written, and the complaints."""
         words = [str(word).replace("OUT", f"{self._folder}/out") for word in command]
-        result = kiosk(*words, stdin=stdin, state=self._state, status=None)
+        with chdir(self._folder):  # some commands write a page where they are
+            result = kiosk(*words, stdin=stdin, state=self._state, status=None)
         shown = result.stdout.splitlines()
         if command[0] == "export" and not result.exit_code:
             with zipfile.ZipFile(words[2]) as files:
