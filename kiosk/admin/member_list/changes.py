@@ -32,6 +32,7 @@ class Change(msgspec.Struct, frozen=True):
     name: str
     member_id: str | None
     details: list[str]
+    events: frozenset[Kind]  # that it is logged as
 
 
 class Step(NamedTuple):
@@ -88,8 +89,9 @@ class Step(NamedTuple):
             action = "adopt" if self.before.member_id != self.after.member_id else "update"
         else:
             return None
+        events = frozenset(kinds if self.before else [Kind.ENROLLED])
         details = [words for _, words in parts if words]
-        return Change(action, self.after.name, self.after.member_id, details)
+        return Change(action, self.after.name, self.after.member_id, details, events)
 
 
 def as_listed(person: Person) -> NewPerson:
@@ -111,7 +113,7 @@ def step_for(entry: Entry) -> Step:
             terms, reason = _suspended(terms, True), f"{row.status} on the member list"
     member_id = before.member_id or row.member_id or None
     after = NewPerson(entry.name, member_id, terms, reason, entry.listed.stored())
-    face = entry if entry.shots else None
+    face = entry if entry.face else None
     return Step(entry.person, after, entry.new_cards, entry.revoked_cards, face)
 
 

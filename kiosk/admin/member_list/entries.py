@@ -3,17 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from gallery.store.names import MAX_NAME_LENGTH, member_key, name_key
-from gallery.store.records import Person
+from gallery.store.records import PackedShot, Person
 from gallery.store.tombstones import Tombstones
 from kiosk.admin.member_list.rows import Problems, Row
-
-if TYPE_CHECKING:
-    from kiosk.admin.enrolment.new_shot import NewShot
 
 
 class Listed(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -49,7 +45,7 @@ class Entry:
     listed: Listed
     new_cards: tuple[bytes, ...] = ()
     revoked_cards: tuple[bytes, ...] = ()
-    shots: "Sequence[NewShot]" = ()
+    face: tuple[PackedShot, bytes] | None = None  # a shot, and its template as it is stored
 
 
 @dataclass

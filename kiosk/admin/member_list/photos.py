@@ -28,7 +28,7 @@ _BYTES_COMPARED = 1 << 16
 def plan_photos(
     site: Site, store: Store, entries: Sequence[Entry], folder: Path, progress: OnProgress | None
 ) -> list[str]:
-    """Gives the entries their shots. Returns notes."""
+    """Gives the entries their faces. Returns notes."""
     faces_erased, left_erased, wanted = store.faces_erased(), [], []
     for entry in entries:
         if not entry.row.photo:
@@ -44,8 +44,14 @@ def plan_photos(
     return notes
 
 
-def enrolment_of(entry: Entry, consent: Consent) -> Enrolment:
-    return Enrolment(entry.name, consent, "replace")
+def store_face(store: Store, person_id: str, consent: Consent, entry: Entry) -> None:
+    from gallery.templates.describing import TEMPLATE_KEY
+
+    if entry.face:
+        shot, template = entry.face
+        store.add_shots(
+            person_id, consent, [shot], templates=[template], key=TEMPLATE_KEY, replace=True
+        )
 
 
 def _is_new(store: Store, entry: Entry, path: Path) -> bool:
@@ -76,14 +82,16 @@ def _read(
         try:
             if isinstance(found, Refused):
                 raise found
-            enroller.rehearse(enrolment_of(entry, Consent("", "")), entry.person, found.samples)
+            request = Enrolment(entry.name, Consent("", ""), "replace")
+            enroller.rehearse(request, entry.person, found.samples)
         except Refused as error:
             problem = " ".join(str(error).split()).replace(
                 "add --twin", "use `kiosk enroll --twin`"
             )
             problems.add(entry.row.line, f"Photo: {problem}")
             continue
-        [shot] = entry.shots = found.samples
+        [shot] = found.samples
+        entry.face = shot.packed, shot.template_bytes  # thousands of whole shots would fill a Pi
         entry.listed = replace(entry.listed, photo=_fingerprint(path), shot=_hash(shot.packed.jpeg))
         notes += [f"{entry.name}: {note}" for note in found.notes]
     problems.raise_any()

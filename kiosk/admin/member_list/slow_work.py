@@ -10,6 +10,7 @@ OnProgress = Callable[
 ]  # is told of what, how many are done, and of how many
 
 _MAX_WORKERS = 8
+_BATCH = 128  # the most results that wait to be taken
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -20,7 +21,8 @@ def on_every_core(
 ) -> Iterator[R]:
     pool = ThreadPoolExecutor(min(_MAX_WORKERS, len(os.sched_getaffinity(0))))
     try:
-        for done, result in enumerate(pool.map(work, items), 1):
+        batches = (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))
+        for done, result in enumerate((r for each in batches for r in pool.map(work, each)), 1):
             if progress:
                 progress(what, done, len(items))
             yield result

@@ -13,7 +13,7 @@ from kiosk.admin.audit import record_change
 from kiosk.admin.member_list.cards import Cards, plan_cards
 from kiosk.admin.member_list.changes import Change, Step, as_listed, step_for, step_for_gone
 from kiosk.admin.member_list.entries import Matching, match
-from kiosk.admin.member_list.photos import enrolment_of, plan_photos
+from kiosk.admin.member_list.photos import plan_photos, store_face
 from kiosk.admin.member_list.rows import ACTIVE, Problems, read_rows
 from kiosk.admin.member_list.slow_work import OnProgress
 from kiosk.admin.member_list.table import read_table
@@ -21,7 +21,6 @@ from kiosk.admin.people import warn_of_clock
 from kiosk.core.errors import KioskError
 from kiosk.core.site import Site
 from kiosk.core.text import counted, listed
-from kiosk.log.event import Kind
 
 # A list that would suspend more than both of these was probably cut short.
 _MOST_SUSPENDED = 5
@@ -99,7 +98,7 @@ def apply(site: Site, plan: Plan) -> None:
                 if store.revision() != plan.revision:
                     _refuse_if_overtaken(store, plan.steps)
                 ids = _store(store, plan.steps, Consent(plan.consent or "", site.operator))
-            _record(site, plan.steps, ids)
+            _record(site, plan, ids)
             admitted = (step.after.terms for step in plan.steps if not step.after.terms.suspended)
             warn_of_clock(site, store, admitted)
         plan.cards.remember(store)
@@ -183,19 +182,18 @@ def _store(store: Store, steps: Sequence[Step], consent: Consent) -> list[str]:
     for step, person_id in zip(steps, ids, strict=True):
         for digest in step.new_cards:
             store.credentials.add(person_id, "card", digest)
-        if entry := step.with_face:
-            from kiosk.admin.enrolment.enroller import save
-
-            save(store, enrolment_of(entry, consent), store.person(person_id), entry.shots)
+        if step.with_face:
+            store_face(store, person_id, consent, step.with_face)
         if step.before and step.before.terms.suspended and not step.after.terms.suspended:
             store.activity.note(person_id)
     return ids
 
 
-def _record(site: Site, steps: Sequence[Step], ids: Sequence[str]) -> None:
+def _record(site: Site, plan: Plan, ids: Sequence[str]) -> None:
+    by_name = {step.after.name: each for step, each in zip(plan.steps, ids, strict=True)}
     by_kind = defaultdict(list)
-    for step, person_id in zip(steps, ids, strict=True):
-        for kind in {kind for kind, _ in step.parts()} if step.before else [Kind.ENROLLED]:
-            by_kind[kind].append(person_id)
+    for change in plan.changes:
+        for kind in change.events:
+            by_kind[kind].append(by_name[change.name])
     for kind in sorted(by_kind):
         record_change(site, kind, *by_kind[kind], detail="by the member list")
