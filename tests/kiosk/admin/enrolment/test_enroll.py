@@ -179,7 +179,12 @@ def test_misused_options_are_usage_errors(enroll, store, arguments):
 def test_a_name_is_only_ever_text(enroll, store, site, name):
     assert "\x1b" not in enroll(name, ANN[0])
     assert store.require(name).name == name
-    assert {path.suffix for path in site.state_dir.iterdir()} <= {".db", ".json", ".lock"}
+    assert {path.suffix for path in site.state_dir.iterdir()} <= {
+        ".db",
+        ".json",
+        ".ledger",
+        ".lock",
+    }
     assert not (site.state_dir / name).exists()
 
 
