@@ -101,7 +101,7 @@ document.addEventListener("submit", async (event) => {
   document.title = page.title;
   update(document.querySelector("main"), page.querySelector("main"));
   scrollTo(0, 0);
-  document.querySelector("#notices:has(*), main:not(:has(#notices *))").focus();
+  document.querySelector("#notices:has(*), main:not(:has(#notices *))").focus({ preventScroll: true });
 });
 
 // The Back button must not bring back faces, or a page from a session that has ended.
