@@ -17,7 +17,9 @@ class Unit:
 
 class Program:
     scratch_size: int
-    def __init__(self, blocks: Sequence[Block], side: int, level: int) -> None: ...
+    def __init__(
+        self, blocks: Sequence[Block], side: int, level: int, fixed_point: bool
+    ) -> None: ...
     def run(
         self, face: NDArray[np.uint8], scratch: NDArray[np.float32], out: NDArray[np.float32]
     ) -> None: ...

@@ -4,13 +4,17 @@ A block widens each pixel, filters each channel and narrows the pixel again. It 
 at a time, so that the wide picture never leaves the cache.
 """
 
+import numpy as np
+
 cimport cython
 from libc.math cimport expf
-from libc.stdint cimport uint8_t
+from libc.stdint cimport int16_t, int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from matcher_cy._simd cimport (at_level_0, at_level_1, at_level_2, floats, floats0, floats1,
-                               floats2, registers, where_positive)
+from matcher_cy._maths cimport nearest
+from matcher_cy._simd cimport (HAS_PAIRS, at_level_0, at_level_1, at_level_2, dot_pairs, filled,
+                               floats, floats0, floats1, floats2, from_ints, ints, ints0, ints1,
+                               ints2, registers, where_positive)
 
 from matcher_cy.cpu import aligned
 
@@ -19,6 +23,7 @@ cdef enum:
     MOST_CHANNELS = 1024
     TILE = 8  # pixels multiplied at once, at most
     TAPS = 9
+    LEVELS = 16383  # of a value in fixed point, either side of 0
     PATCH = TAPS + 3  # a pixel's neighbours, and whether it lies at the top, the left, or both
 
 MAX_BLOCKS, MAX_CHANNELS, TILE_PX = MOST_BLOCKS, MOST_CHANNELS, TILE
@@ -29,6 +34,7 @@ PANELS = (2 * sizeof(floats0) // 4, 2 * sizeof(floats1) // 4, 2 * sizeof(floats2
 cdef struct Layer:
     const float* weights
     const float* bias
+    const float* units  # of each output's weights, if they are in fixed point
     float slope  # below zero
     Py_ssize_t inputs, outputs
 
@@ -82,6 +88,74 @@ cdef inline void pointwise(const Layer* layer, const float* pixels, Py_ssize_t c
             first += tile
 
 
+cdef inline float to_fixed_point(const floats* values, Py_ssize_t count, int16_t* out) noexcept nogil:
+    """Returns the unit. There are a multiple of eight vectors."""
+    cdef floats[8] most
+    cdef Py_ssize_t at, lane
+    cdef float largest = 1e-20
+    memset(most, 0, sizeof(most))
+    for at in range(0, count * 4 // <Py_ssize_t>sizeof(floats), 8):
+        for lane in range(8):
+            most[lane] = greater(most[lane], activate(values[at + lane], -1))
+    for lane in range(1, 8):
+        most[0] = greater(most[0], most[lane])
+    for lane in range(<Py_ssize_t>sizeof(floats) // 4):
+        largest = max(largest, (<float*>most)[lane])
+    cdef float gain = LEVELS / largest
+    for at in range(count):
+        out[at] = <int16_t>nearest((<const float*>values)[at] * gain)
+    return largest / LEVELS
+
+
+cdef inline void multiply_tile(const ints* weights, const int16_t* pixels, Py_ssize_t inputs,
+                               ints* out) noexcept nogil:
+    cdef Py_ssize_t pair, at, tile = registers(out[0]) // 4
+    cdef ints[TILE] left, right
+    cdef ints spread = filled(out[0], 0)
+    cdef int32_t two
+    for at in range(tile):
+        left[at] = right[at] = spread
+    for pair in range(inputs // 2):
+        for at in range(tile):
+            memcpy(&two, pixels + at * inputs + 2 * pair, 4)
+            spread = filled(out[0], two)
+            left[at] = dot_pairs(left[at], spread, weights[2 * pair])
+            right[at] = dot_pairs(right[at], spread, weights[2 * pair + 1])
+    for at in range(tile):
+        out[2 * at], out[2 * at + 1] = left[at], right[at]
+
+
+cdef inline void mix(const Layer* layer, const float* pixels, Py_ssize_t count, int16_t* spare,
+                     floats* out) noexcept nogil:
+    """`pointwise`, in 16 bits if the layer is. Its weights are then [panel, pair, output, 2]."""
+    if not (HAS_PAIRS and layer.units):
+        pointwise(layer, pixels, count, out)
+        return
+    cdef Py_ssize_t inputs = layer.inputs, width = layer.outputs * 4 // sizeof(floats)
+    cdef Py_ssize_t panel, first, at, group, tile = registers(out[0]) // 4
+    cdef float slope = layer.slope, unit = to_fixed_point(<floats*>pixels, count * inputs, spare)
+    cdef const floats* weights
+    cdef floats[2 * TILE] sums
+    cdef floats[2] units, bias
+    cdef floats total
+    for panel in range(width // 2):
+        weights = <const floats*>layer.weights + panel * inputs
+        for group in range(2):
+            units[group] = (<const floats*>layer.units)[2 * panel + group] * unit
+            bias[group] = (<const floats*>layer.bias)[2 * panel + group]
+        for first from 0 <= first < count by tile:
+            if floats is floats2:
+                multiply_tile(<const ints2*>weights, spare + first * inputs, inputs, <ints2*>sums)
+            elif floats is floats1:
+                multiply_tile(<const ints1*>weights, spare + first * inputs, inputs, <ints1*>sums)
+            else:
+                multiply_tile(<const ints0*>weights, spare + first * inputs, inputs, <ints0*>sums)
+            for at in range(tile):
+                for group in range(2):
+                    total = from_ints(sums[2 * at + group]) * units[group] + bias[group]
+                    out[(first + at) * width + 2 * panel + group] = activate(total, slope)
+
+
 cdef inline void depthwise(const Layer* layer, floats** rows, Py_ssize_t count, Py_ssize_t stride,
                            floats* out) noexcept nogil:
     """3×3 over rows that start with a pixel of zeros. The weights are [tap, channel]."""
@@ -118,11 +192,12 @@ cdef inline void dense(const Layer* layer, const float* values, float* out) noex
 cdef inline void convolve(const Block* block, const float* picture, Py_ssize_t height,
                           Py_ssize_t side, floats* scratch, Py_ssize_t row_size,
                           float* out) noexcept nogil:
-    """Widens, filters and, if it can, narrows. `scratch` has room for four rows."""
+    """Widens, filters and, if it can, narrows. `scratch` has room for five rows."""
     cdef Py_ssize_t width = block.widen.outputs * 4 // sizeof(floats), y, at, ready = -1
     cdef Py_ssize_t count = side // block.stride, row = row_size * 4 // sizeof(floats)
     cdef floats* rows[3]
     cdef floats* filtered = scratch + 3 * row
+    cdef int16_t* spare = <int16_t*>(scratch + 4 * row)
     for at in range(3):
         rows[at] = scratch + at * row
         memset(rows[at], 0, (side + 2) * width * sizeof(floats))
@@ -131,15 +206,15 @@ cdef inline void convolve(const Block* block, const float* picture, Py_ssize_t h
             ready += 1
             rows[0], rows[1], rows[2] = rows[1], rows[2], rows[0]
             if ready < height:
-                pointwise(&block.widen, picture + ready * side * block.widen.inputs, side,
-                          rows[2] + width)
+                mix(&block.widen, picture + ready * side * block.widen.inputs, side, spare,
+                    rows[2] + width)
                 memset(rows[2] + (side + 1) * width, 0, width * sizeof(floats))
             else:
                 memset(rows[2], 0, (side + 2) * width * sizeof(floats))
         if block.narrow.outputs:
             depthwise(&block.filter, rows, count, block.stride, filtered)
-            pointwise(&block.narrow, <float*>filtered, count,
-                      <floats*>(out + y * count * block.narrow.outputs))
+            mix(&block.narrow, <float*>filtered, count, spare,
+                <floats*>(out + y * count * block.narrow.outputs))
         else:
             depthwise(&block.filter, rows, count, block.stride, <floats*>out + y * count * width)
 
@@ -183,7 +258,7 @@ cdef inline void patches_of(const uint8_t* face, Py_ssize_t height, Py_ssize_t s
 
 cdef inline void run(const Plan* plan, const uint8_t* face, floats* scratch,
                      float* out) noexcept nogil:
-    cdef float* picture = <float*>scratch + 4 * plan.row_size
+    cdef float* picture = <float*>scratch + 5 * plan.row_size
     cdef float* fresh = picture + plan.picture_size
     cdef Py_ssize_t side = plan.side // 2, at, channel
     cdef const Block* block
@@ -196,7 +271,9 @@ cdef inline void run(const Plan* plan, const uint8_t* face, floats* scratch,
         side //= block.stride
         excite(block, <floats*>fresh, side * side, <floats*>picture)
     block = &plan.blocks[plan.count - 1]
-    pointwise(&block.widen, picture, side * side, <floats*>fresh)
+    for at in range(side):
+        mix(&block.widen, picture + at * side * block.widen.inputs, side, <int16_t*>scratch,
+            <floats*>(fresh + at * side * block.widen.outputs))
     memcpy(pooled, block.filter.bias, block.filter.outputs * sizeof(float))
     for at in range(side * side):
         for channel in range(block.filter.outputs):
@@ -276,14 +353,29 @@ cdef class Weights:
     def __cinit__(self):
         self.arrays = []
 
-    cdef Layer layer(self, layer, bint in_panels):
+    cdef Layer layer(self, layer):
         if layer is None:
-            return Layer(NULL, NULL, 1, 0, 0)
-        weights = layer.weights
+            return Layer(NULL, NULL, NULL, 1, 0, 0)
+        inputs, outputs = layer.weights.shape
+        return Layer(self.keep(layer.weights), self.keep(layer.bias), NULL, layer.slope, inputs,
+                     outputs)
+
+    cdef Layer panels(self, layer, bint fixed_point):
+        if layer is None:
+            return self.layer(None)
+        cdef const float* kept_units = NULL
+        weights, panel = layer.weights, PANELS[self.level]
         inputs, outputs = weights.shape
-        if in_panels:
-            weights = weights.reshape(inputs, -1, PANELS[self.level]).swapaxes(0, 1)
-        return Layer(self.keep(weights), self.keep(layer.bias), layer.slope, inputs, outputs)
+        if fixed_point and HAS_PAIRS:
+            # As fine as they can be with no sum of products overflowing, even once rounded.
+            sizes = np.abs(weights)
+            units = np.maximum(sizes.max(0) / 32767, sizes.sum(0) / ((1 << 17) - inputs)) + 1e-30
+            pairs = np.rint(weights / units).astype(np.int16).reshape(-1, 2, outputs)
+            weights = pairs.swapaxes(1, 2).copy().view(np.float32)
+            kept_units = self.keep(units)
+        weights = weights.reshape(len(weights), -1, panel).swapaxes(0, 1)
+        return Layer(self.keep(weights), self.keep(layer.bias), kept_units, layer.slope, inputs,
+                     outputs)
 
     cdef const float* keep(self, values) except NULL:
         copy = aligned(values.size)
@@ -307,12 +399,12 @@ cdef class Unit(Weights):
 
     def __init__(self, widen, filter_, stem, bint halving, int level):
         self.level, self.halving, self.room = level, halving, ()
-        self.block.widen, self.block.filter = self.layer(widen, True), self.layer(filter_, False)
-        self.block.stride, self.stem = 1, self.layer(stem, True)
+        self.block.widen, self.block.filter = self.panels(widen, False), self.layer(filter_)
+        self.block.stride, self.stem = 1, self.panels(stem, False)
 
     def run(self, picture):
         """The result lasts until the next run."""
-        cdef const uint8_t[::1] source = picture.reshape(-1).view("u1")
+        cdef const uint8_t[::1] source = picture.reshape(-1).view(np.uint8)
         cdef Py_ssize_t shrink = 1 + (self.halving or self.stem.outputs > 0)
         cdef Py_ssize_t rows = picture.shape[0] // shrink, cols = picture.shape[1] // shrink
         cdef Py_ssize_t row_size = (cols + TILE + 2) * self.block.widen.outputs
@@ -339,22 +431,26 @@ cdef class Program(Weights):
     cdef Plan plan
     cdef readonly Py_ssize_t scratch_size
 
-    def __init__(self, blocks, Py_ssize_t side, int level):
+    def __init__(self, blocks, Py_ssize_t side, int level, bint fixed_point):
         cdef Plan* plan = &self.plan
+        cdef Layer narrow
         self.level, plan.count, plan.side = level, len(blocks), side
         side //= 2
         plan.picture_size = side * side * PATCH
         for at, block in enumerate(blocks):
-            head = at == len(blocks) - 1
-            plan.blocks[at] = Block(self.layer(block.widen, True), self.layer(block.filter, False),
-                                    self.layer(block.narrow, not head),
-                                    self.layer(block.squeeze, False),
-                                    self.layer(block.excite, False), block.stride, block.residual)
-            plan.row_size = max(plan.row_size, (side + 2) * len(block.widen.bias))
+            if block.squeeze:
+                narrow = self.panels(block.narrow, fixed_point)
+            else:
+                narrow = self.layer(block.narrow)
+            plan.blocks[at] = Block(self.panels(block.widen, fixed_point and at > 0),
+                                    self.layer(block.filter), narrow,
+                                    self.layer(block.squeeze), self.layer(block.excite),
+                                    block.stride, block.residual)
+            plan.row_size = max(plan.row_size, (side + 2) * max(*block.widen.weights.shape))
             side //= block.stride
             kept = block.narrow if block.squeeze else block.widen
             plan.picture_size = max(plan.picture_size, side * side * len(kept.bias))
-        self.scratch_size = 4 * plan.row_size + 2 * plan.picture_size
+        self.scratch_size = 5 * plan.row_size + 2 * plan.picture_size
 
     def run(self, const uint8_t[:, ::1] face, float[::1] scratch, float[::1] out):
         with nogil:

@@ -24,18 +24,24 @@ cdef extern from * nogil:
     #define HAS __builtin_cpu_supports
     #define BEST_LEVEL() (!HAS("avx2") || !HAS("fma") ? 0 : HAS("avx512vnni") && HAS("avx512bw") \
                           && HAS("avx512vl") && HAS("avx512dq") ? 2 : 1)
-    enum { BYTES_1 = 32, BYTES_2 = 64, REGISTERS_0 = 16 };
+    enum { BYTES_1 = 32, BYTES_2 = 64, REGISTERS_0 = 16, HAS_PAIRS = 1 };
     #define EVEN(P, v) P##srai_epi16(P##slli_epi16(v, 8), 8)
     #define DOT(P, a, b) P##add_epi32(P##madd_epi16(EVEN(P, a), EVEN(P, b)), \
                                       P##madd_epi16(P##srai_epi16(a, 8), P##srai_epi16(b, 8)))
     #define DOT_0 sums + (ints0)DOT(_mm_, (__m128i)a, (__m128i)b)
     #define DOT_1 sums + (ints1)DOT(_mm256_, (__m256i)a, (__m256i)b)
     #define DOT_2 (ints2)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)a, (__m512i)b)
+    #define PAIRS_0 sums + (ints0)_mm_madd_epi16((__m128i)a, (__m128i)b)
+    #define PAIRS_1 sums + (ints1)_mm256_madd_epi16((__m256i)a, (__m256i)b)
+    #define PAIRS_2 (ints2)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b)
     #else
     #define VECTOR_LOOP AT_LEVEL_0
     #define USING_2
     #define DOT_2 DOT_0
-    enum { BYTES_1 = 16, BYTES_2 = 16, REGISTERS_0 = 32 };
+    enum { BYTES_1 = 16, BYTES_2 = 16, REGISTERS_0 = 32, HAS_PAIRS = 0 };
+    #define PAIRS_0 sums + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16)
+    #define PAIRS_1 PAIRS_0
+    #define PAIRS_2 PAIRS_0
     #if defined(__aarch64__) && defined(__linux__)
     #include <arm_neon.h>
     #include <sys/auxv.h>
@@ -64,7 +70,11 @@ cdef extern from * nogil:
     static inline ints0 dot_0(ints0 sums, ints0 a, ints0 b) { return DOT_0; }
     USING_1 static inline ints1 dot_1(ints1 sums, ints1 a, ints1 b) { return DOT_1; }
     USING_2 static inline ints2 dot_2(ints2 sums, ints2 a, ints2 b) { return DOT_2; }
+    static inline ints0 pairs_0(ints0 sums, ints0 a, ints0 b) { return PAIRS_0; }
+    USING_1 static inline ints1 pairs_1(ints1 sums, ints1 a, ints1 b) { return PAIRS_1; }
+    USING_2 static inline ints2 pairs_2(ints2 sums, ints2 a, ints2 b) { return PAIRS_2; }
 
+    #define FROM_INTS(bits) __builtin_convertvector((__typeof__(bits > 0))bits, __typeof__(bits))
     #define REGISTERS(vector) (sizeof(vector) == 64 ? 32 : REGISTERS_0)
     #define FILLED(like, value) ((__typeof__(like)){0} + (value))
     #define KEEP(mask, vector) ((mask) & (__typeof__(mask))(vector))
@@ -88,6 +98,11 @@ cdef extern from * nogil:
     int registers "REGISTERS"(float vector)
     ints0 filled "FILLED"(ints2 like, int value)
     floats0 where_positive "WHERE_POSITIVE"(floats0 test, floats0 yes, floats0 no)
+    floats0 from_ints "FROM_INTS"(floats0 bits)
+    bint HAS_PAIRS  # whether `dot_pairs` does twice the work of a multiplication of floats
+    ints0 pairs_0(ints0 sums, ints0 a, ints0 b)
+    ints1 pairs_1(ints1 sums, ints1 a, ints1 b)
+    ints2 pairs_2(ints2 sums, ints2 a, ints2 b)
     ints0 dot_0(ints0 sums, ints0 a, ints0 b)
     ints1 dot_1(ints1 sums, ints1 a, ints1 b)
     ints2 dot_2(ints2 sums, ints2 a, ints2 b)
@@ -101,6 +116,16 @@ ctypedef fused ints:
     ints0
     ints1
     ints2
+
+
+cdef inline ints dot_pairs(ints sums, ints a, ints b) noexcept nogil:
+    """Adds to each lane the products of its two 16-bit halves."""
+    if ints is ints2:
+        return pairs_2(sums, a, b)
+    elif ints is ints1:
+        return pairs_1(sums, a, b)
+    else:
+        return pairs_0(sums, a, b)
 
 
 cdef inline ints dot(ints sums, ints a, ints b) noexcept nogil:

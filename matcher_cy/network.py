@@ -10,11 +10,15 @@ from matcher_cy.network_file import read_network
 
 
 class Network:
-    """From the two files of OpenVINO's format. One may be shared between threads."""
+    """From the two files of OpenVINO's format. One may be shared between threads.
 
-    def __init__(self, xml: bytes, weights: bytes) -> None:
+    On x86-64, where that is nearly twice as fast, most products are in 16-bit fixed point, unless
+    it must be `exact`.
+    """
+
+    def __init__(self, xml: bytes, weights: bytes, *, exact: bool = False) -> None:
         self.side_px, self.dimensions, blocks = read_network(xml, weights)
-        self._program = _network.Program(blocks, self.side_px, cpu.LEVEL)
+        self._program = _network.Program(blocks, self.side_px, cpu.LEVEL, not exact)
         self._thread = threading.local()
 
     def embed(self, face: NDArray[np.uint8]) -> NDArray[np.float32]:

@@ -20,9 +20,11 @@ def noise(side, seed=0):
 )
 def test_a_network_gives_what_its_layers_give_one_at_a_time(side, blocks):
     files = oracle.random_network(side, side, blocks)
-    network = Network(*files)
+    exact, usual = Network(*files, exact=True), Network(*files)
     for face in (noise(side), np.zeros((side, side), np.uint8), noise(2 * side)[::2, ::2]):
-        assert network.embed(face) == pytest.approx(oracle.embed(*files, face), abs=1e-5)
+        expected = oracle.embed(*files, face)
+        assert exact.embed(face) == pytest.approx(expected, abs=1e-5)
+        assert usual.embed(face) == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_published_network_does_too(yunet_model):
@@ -30,7 +32,17 @@ def test_the_published_network_does_too(yunet_model):
     files = [stem.with_suffix(suffix).read_bytes() for suffix in (".xml", ".bin")]
     vector = Network(*files).embed(noise(128))
     assert (vector.shape, vector.dtype) == ((256,), np.float32)
-    assert vector == pytest.approx(oracle.embed(*files, noise(128)), abs=1e-5)
+    assert vector == pytest.approx(oracle.embed(*files, noise(128)), abs=1e-3)
+
+
+@pytest.mark.usefixtures("each_cpu_level")
+def test_the_largest_sums_do_not_overflow():
+    """With every weight alike, every value of a layer is its largest."""
+    xml, weights = oracle.random_network(side=16, blocks=[(1024, 1, 32)])
+    files = xml, np.full(len(weights) // 2, 0.05, "<f2").tobytes()
+    face = np.full((16, 16), 255, np.uint8)
+    fixed, exact = (Network(*files, exact=each).embed(face) for each in (False, True))
+    assert fixed == pytest.approx(exact, abs=1e-3) and (exact > 0).all()
 
 
 def test_threads_share_a_network():
