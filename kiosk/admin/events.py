@@ -42,6 +42,7 @@ def events_of(site: Site, person_id: str) -> Iterator[Record]:
     own_name = {person_id: names[person_id]} if person_id in names else {}
     with EventLog(site.events_path) as log:
         yield from records(rows(log, Filter(person_id, near=True)), own_name)
+        log.check_indexes()
 
 
 def verify_log(site: Site, seal: str | None, progress: Callable[[int, int], object]) -> Findings:

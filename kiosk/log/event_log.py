@@ -20,6 +20,7 @@ _WITH_PREVIOUS_HASH = f"""
         (SELECT anchor FROM chains WHERE chains.series = events.series))
     FROM events WHERE """
 _SMALL_BYTES = 1 << 19  # about 2,500 events, which can all be checked unnoticed
+_MIDDLING_BYTES = 1 << 25  # about 160,000 events
 _NEWEST_CHECKED = 4096
 _REASONS = {
     Trouble.DAMAGED: Reason.LOG_DAMAGED,
@@ -107,8 +108,16 @@ class EventLog(Database):
             self.check_events()
         self._checked = True
 
+    def check_indexes(self) -> None:
+        """For an answer that must be complete, unless the writer would be kept waiting too long."""
+        if self._size_bytes() < _MIDDLING_BYTES:
+            self.check(quick=False)
+
     def _is_small(self) -> bool:
-        return bool(self.value("PRAGMA page_count") * self.PAGE_SIZE < _SMALL_BYTES)
+        return self._size_bytes() < _SMALL_BYTES
+
+    def _size_bytes(self) -> int:
+        return int(self.value("PRAGMA page_count")) * self.PAGE_SIZE
 
 
 def set_aside(path: Path) -> Path:

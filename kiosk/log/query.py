@@ -48,15 +48,23 @@ class IdRange(NamedTuple):
 
 NOTHING = IdRange(1, 0)
 
+_ENDS = """
+    SELECT (SELECT min(id) FROM events), (SELECT max(id) FROM events),
+        (SELECT max((SELECT max(id) FROM events WHERE series = chains.series)) FROM chains)"""
+
 
 def span_of(log: EventLog, wanted: Filter) -> IdRange:
     """The IDs between which the wanted events lie. Times need not rise with IDs."""
-    [ends] = log.run("SELECT (SELECT min(id) FROM events), (SELECT max(id) FROM events)")
+    [(*ends, newest_indexed)] = log.run(_ENDS)
+    if newest_indexed != ends[1]:
+        raise log.altered()
     if ends[0] is None:
         return NOTHING
     _check_order(log, 0, ends[0])
     _check_order(log, ends[0] - 1, ends[1])
     _check_order(log, ends[1], 2**53)
+    if wanted.since is None and wanted.until is None:
+        return IdRange(*ends)
     first = _edge(log, wanted, "min", windows(log, IdRange(*ends)))
     last = _edge(log, wanted, "max", _windows_back(log, IdRange(*ends)))
     return NOTHING if first is None or last is None else IdRange(first, last)
