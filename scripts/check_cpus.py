@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from scripts.scratch import built_copy, require_programs, run_kernel_tests
-from scripts.sysroot import ARM_CPU, Sysroot
-from scripts.vector_code import AVX2, NEON, SSE2, check_vector_loops
+from scripts.scratch import LEVELLED_TESTS, built_copy, require_programs, run_kernel_tests
+from scripts.sysroot import PI_4, PI_5, Sysroot
+from scripts.vector_code import AVX2, AVX512, NEON, NEON_DOT, SSE2, check_vector_loops
 
 _CROSS_COMPILER = "aarch64-linux-gnu-gcc"
 # The oldest that numpy's wheels run on. It has no AVX.
@@ -29,13 +29,16 @@ def check_aarch64(sysroot: Sysroot) -> None:
     }
     with built_copy(build) as tree:
         check_vector_loops(tree, NEON)
-        run_kernel_tests(sysroot.python, tree)
-    print(f"aarch64: every hot loop is NEON code, and the tests pass on a {ARM_CPU}.")
+        check_vector_loops(tree, NEON_DOT)
+        run_kernel_tests(sysroot.python(PI_4), tree)
+        run_kernel_tests(sysroot.python(PI_5), tree, tests=LEVELLED_TESTS)
+    print(f"aarch64: every hot loop is NEON code, and the tests pass on a {PI_4} and a {PI_5}.")
 
 
 def check_x86_64() -> None:
     require_programs({"objdump": "binutils", "qemu-x86_64": "qemu-user"})
     with built_copy({}) as tree:
+        check_vector_loops(tree, AVX512)
         check_vector_loops(tree, AVX2)
         check_vector_loops(tree, SSE2)
         run_kernel_tests(["qemu-x86_64", "-cpu", _OLD_X86_CPU, sys.executable], tree)

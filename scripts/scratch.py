@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 KERNEL_TESTS = ["tests/matcher_cy", "tests/kiosk/faces/finding/test_refiner.py"]
+LEVELLED_TESTS = [f"tests/matcher_cy/test_{name}.py" for name in ("network", "shortlist", "votes")]
 _FOLDERS = ["matcher_cy", "gallery", "kiosk", "tests"]
 _FILES = ["setup.py", "pyproject.toml", "README.md", "docs/matchers.md"]
 
@@ -51,8 +52,11 @@ def module_of(source: Path) -> Path:
 
 
 def run_kernel_tests(
-    python: Command, tree: Path, variables: Mapping[str, str] | None = None
+    python: Command,
+    tree: Path,
+    variables: Mapping[str, str] | None = None,
+    tests: Sequence[str] = KERNEL_TESTS,
 ) -> None:
     """`python -m` puts the copy ahead of any installed package. Pytest must leave stderr alone,
     or a sanitizer's report would die with the process."""
-    run([*python, "-m", "pytest", "--quiet", "--capture=sys", *KERNEL_TESTS], tree, variables)
+    run([*python, "-m", "pytest", "--quiet", "--capture=sys", *tests], tree, variables)

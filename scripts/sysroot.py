@@ -12,8 +12,8 @@ from scripts.scratch import Command, run
 
 _PACKAGES = ["python3", "libpython3-dev", "libstdc++6"]
 _WHEELS = ["numpy", "opencv-python-headless<5", "pytest", "hypothesis"]
-# The Pi 4's. It has no dot-product instructions, so one would end the program.
-ARM_CPU = "cortex-a72"
+# The Pi 4's has no dot-product instructions, so one would end the program. The Pi 5's has them.
+PI_4, PI_5 = "cortex-a72", "cortex-a76"
 _PLATFORMS = ["manylinux2014_aarch64", "manylinux_2_28_aarch64"]
 
 
@@ -29,17 +29,16 @@ class Sysroot:
     def wheels(self) -> Path:
         return self.folder / "wheels"
 
-    @property
-    def python(self) -> Command:
+    def python(self, cpu: str = PI_4) -> Command:
         """Runs the arm64 interpreter, which sees none of this machine's packages."""
         paths = ["-E", f"PYTHONHOME={self.root}/usr", "-E", f"PYTHONPATH={self.wheels}"]
-        emulator = ["qemu-aarch64", "-cpu", ARM_CPU, "-L", str(self.root), *paths]
+        emulator = ["qemu-aarch64", "-cpu", cpu, "-L", str(self.root), *paths]
         return [*emulator, self.root / "usr/bin/python3", "-s"]
 
     def build_setting(self, name: str) -> str:
         """What setuptools would find on the device."""
         program = f"import sysconfig; print(sysconfig.get_config_var({name!r}))"
-        return subprocess.check_output([*self.python, "-c", program], text=True).strip()
+        return subprocess.check_output([*self.python(), "-c", program], text=True).strip()
 
     def fetch(self) -> None:
         """Does nothing if an earlier run got to the end."""

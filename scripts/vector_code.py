@@ -1,10 +1,10 @@
-"""Reads the disassembly of each function that a .pyx file declares as a `vector_loop`."""
+"""Reads the disassembly of each function that a .pyx file declares as vector code."""
 
 import re
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scripts.scratch import module_of
@@ -17,7 +17,8 @@ Listing = dict[int, str]
 class VectorUnit:
     name: str
     objdump: str
-    clone: str  # the suffix of the function's symbol
+    clone: str | None  # the suffix of a `vector_loop`'s symbol, if it has a clone for this unit
+    level: int
     arithmetic: str  # matches an instruction that computes on a whole vector
     jump: str  # matches a jump and captures its target
 
@@ -25,15 +26,18 @@ class VectorUnit:
 # A bitwise and counts as work; exclusive-or does not, since it also clears a register.
 _X86_WORK = r"(pandn?|p(add|sub|mul|madd|max|min)\w+|(add|sub|mul|div|max|min|sqrt)ps)"
 _X86_JUMP = r"j\w+\s+([0-9a-f]+) <"
-AVX2 = VectorUnit("AVX2", "objdump", ".avx2", rf"v{_X86_WORK}\s.*%ymm", _X86_JUMP)
-SSE2 = VectorUnit("SSE2", "objdump", ".default", rf"{_X86_WORK}\s.*%xmm", _X86_JUMP)
+AVX2 = VectorUnit("AVX2", "objdump", ".avx2", 1, rf"v{_X86_WORK}\s.*%ymm", _X86_JUMP)
+SSE2 = VectorUnit("SSE2", "objdump", ".default", 0, rf"{_X86_WORK}\s.*%xmm", _X86_JUMP)
 NEON = VectorUnit(
     "NEON",
     "aarch64-linux-gnu-objdump",
     "",
-    r"[fsu]?(add|sub|mul|ml[as]|div|max|min|sqrt|adal|bic)\w*\s+v\d+\.(16b|8h|4s|2d)",
+    0,
+    r"[fsu]?(add|sub|mul|ml[as]|div|max|min|sqrt|adal|bic|cvt)\w*\s+v\d+\.(16b|8h|4s|2d)",
     r"(?:b|b\.\w+|[ct]bn?z)\s.*?([0-9a-f]+) <",
 )
+NEON_DOT = replace(NEON, name="Pi 5", clone=None, level=1, arithmetic=r"(sdot|fmla)\s+v\d+\.4s")
+AVX512 = replace(AVX2, name="VNNI", clone=None, level=2, arithmetic=r"vpdp\w+\s.*%zmm")
 
 
 def check_vector_loops(tree: Path, unit: VectorUnit) -> None:
@@ -48,9 +52,13 @@ def check_vector_loops(tree: Path, unit: VectorUnit) -> None:
 def _counts(tree: Path, unit: VectorUnit) -> Iterator[tuple[str, int]]:
     for source in sorted(tree.rglob("*.pyx")):
         functions = _disassemble(module_of(source), unit.objdump)
-        for name in re.findall(r"^\s*cdef (?:inline )?vector_loop (\w+)", source.read_text(), re.M):
+        declared = re.findall(r"^cdef (vector_loop|at_level_\d) (\w+)", source.read_text(), re.M)
+        for kind, name in declared:
+            suffix = {"vector_loop": unit.clone, f"at_level_{unit.level}": ""}.get(kind)
+            if suffix is None:
+                continue
             # A function of fused types is compiled once for each of them.
-            pattern = re.compile(rf"__pyx_\w*_{name}{re.escape(unit.clone)}(\.\w+\.\d+|\.\d+)*")
+            pattern = re.compile(rf"__pyx_\w*_{name}{re.escape(suffix)}(\.\w+\.\d+|\.\d+)*")
             copies = [code for symbol, code in functions.items() if pattern.fullmatch(symbol)]
             fewest = min((_vector_work_in_loops(code, unit) for code in copies), default=0)
             yield f"{source.stem}.{name}", fewest
