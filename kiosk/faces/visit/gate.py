@@ -32,12 +32,13 @@ class SearchGate:
         """Search as if something had moved."""
         self._searches_unchanged = 0
 
-    def opens(self, image: Image, time_s: float) -> bool:
-        """Whether to search this frame."""
+    def opens(self, image: Image, time_s: float, *, following: bool = False) -> bool:
+        """Whether to search this frame. A face that is being followed earns no burst by moving."""
         first = self._searched_view is None
         waited_s = 0.0 if first else time_s - self._searched_s
         allowance = min(self._allowance + waited_s * _SUSTAINED_PER_S, _BURST)
-        if not first and (waited_s < _BURST_INTERVAL_S or allowance < 1):
+        gap_s = 1 / _SUSTAINED_PER_S if following else _BURST_INTERVAL_S
+        if not first and (waited_s < gap_s or allowance < 1):
             return False
         view = shrunk_grey(image, *_THUMBNAIL)
         if self._has_changed(view):

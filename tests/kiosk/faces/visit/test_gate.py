@@ -24,6 +24,13 @@ def test_an_arrival_is_searched_for_at_once(still_s):
     assert any(searched(before + held(place(portrait("s5"), zoom=1), 1))[len(before) :][:2])
 
 
+def test_a_followed_face_leaves_the_burst_for_the_next_arrival():
+    gate = SearchGate()
+    flicker = filmed(np.full((480, 640), 20 * (at % 11), np.uint8) for at in range(4 * FPS))
+    opened = [gate.opens(f.image_bgr, f.time_s, following=f.time_s < 3) for f in flicker]
+    assert 7 <= sum(opened[: 3 * FPS]) <= 9 and sum(opened[3 * FPS :]) >= 7
+
+
 def test_endless_movement_gets_three_searches_a_second():
     flicker = [np.full((480, 640), 20 * (index % 11), np.uint8) for index in range(15 * FPS)]
     assert 28 <= sum(searched(flicker)[5 * FPS :]) <= 31
