@@ -67,7 +67,7 @@ class Tracker:
     def step(self, frame: Frame) -> list[Track]:
         """The tracks seen in this frame, nearest first."""
         faces = self._follow(frame)
-        if self._gate.opens(frame.image_bgr, frame.time_s):
+        if self._gate.opens(frame.image_bgr, frame.time_s, following=bool(faces)):
             faces += self._search(frame, faces)
         faces.sort(key=lambda face: -face.eye_distance_px)
         seen = self._assign(faces[:_MAX_FACES], frame.time_s)
