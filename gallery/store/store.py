@@ -142,11 +142,13 @@ class Store(PeopleTables, ShotTables):
                 raise NoSuchPerson("That person has just been erased.")
             changed = [p for p in people if _as_typed(p) != _as_typed(stored[p.id])]
             self.database.run_each(
-                f"UPDATE people SET ({_PERSONAL}) = (?, ?, ?, ?, ?, ?) WHERE id = ?",
-                [(*_personal(person), person.id) for person in changed],
+                # With the terms, so that the ledger's change finds nothing left to write.
+                f"UPDATE people SET ({_PERSONAL}, terms) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+                [(*_personal(p), msgspec.json.encode(p.terms).decode(), p.id) for p in changed],
             )
-            if not allow_shared:
-                self._refuse_shared([person.id for person in changed])
+            renamed = [p.id for p in changed if _as_typed(p)[:2] != _as_typed(stored[p.id])[:2]]
+            if renamed and not allow_shared:
+                self._refuse_shared(renamed)
             self.changes.make(
                 *(TermsSet(p.id, p.terms) for p in people if p.terms != stored[p.id].terms)
             )
