@@ -11,7 +11,6 @@ from matcher_cy.search import MAX_CORRELATED
 LEAST_READ = 256
 _SHARE_READ = 50
 _WIDTH_STEP = 256  # values whose codes fill the widest vector
-_QUARTERS = np.array([1, 4, 16, 64], np.uint8)
 
 
 class Shortlist:
@@ -24,7 +23,7 @@ class Shortlist:
         self._width = width
         self._rows = _zeros(16, width + -width % _WIDTH_STEP)
         self._codes = _zeros(16, self._rows.shape[1] // 4)
-        self._coded = 0  # a small gallery never needs its codes
+        self._coded = 0  # codes are made in batches, or when they are needed
 
     def __len__(self) -> int:
         return len(self._names)
@@ -37,9 +36,8 @@ class Shortlist:
             self._rows, self._codes = _grown(self._rows), _grown(self._codes)
         self._rows[row], self._row_of[name] = values.view(np.uint8), row
         self._names.append(name)
-        while len(self) > max(self._coded, LEAST_READ):
-            self._encode(self._coded)
-            self._coded += 1
+        if len(self) >= self._coded + LEAST_READ:
+            self._catch_up()
 
     def drop(self, name: str) -> None:
         """Leaves nothing of the row in memory."""
@@ -50,7 +48,7 @@ class Shortlist:
             self._rows[row] = self._rows[len(self)]
             self._names[row], self._row_of[last] = last, row
             if row < self._coded:
-                self._encode(row)
+                self._encode(slice(row, row + 1))
         self._rows[len(self)] = self._codes[len(self)] = 0
         self._coded = min(self._coded, len(self))
 
@@ -61,6 +59,7 @@ class Shortlist:
         if len(self) <= read:
             rows = np.arange(len(self))
         else:
+            self._catch_up()
             rows = _best(
                 _shortlist.products(self._codes[: len(self)], None, probe, cpu.LEVEL), read
             )
@@ -76,13 +75,21 @@ class Shortlist:
         padded[: self._width] = values
         return padded
 
-    def _encode(self, row: int) -> None:
+    def _catch_up(self) -> None:
+        if self._coded < len(self):
+            self._encode(slice(self._coded, len(self)))
+            self._coded = len(self)
+
+    def _encode(self, rows: slice) -> None:
         """Steps of one standard deviation lose the least of a normal spread."""
-        values = self._rows[row].view(np.int8)
-        exact = values[: self._width].astype(np.float32)
-        step = round((exact @ exact / len(exact)) ** 0.5)
-        levels = (values >= step).view(np.uint8) + (values > -step) + (values >= 0)
-        self._codes[row] = _QUARTERS @ levels.reshape(4, -1)
+        values = self._rows[rows].view(np.int8)
+        exact = values.astype(np.float32)
+        deviations = np.sqrt(np.einsum("ij,ij->i", exact, exact) / self._width)
+        steps = np.minimum(deviations + 0.5, 127).astype(np.int8)[:, None]
+        levels = (values >= steps).view(np.uint8) + (values > -steps) + (values >= 0)
+        first, second, third, last = levels.reshape(len(values), 4, -1).swapaxes(0, 1)
+        self._codes[rows] = first + 4 * second + 16 * third + 64 * last
+        exact.fill(0)
 
 
 def _best(products: NDArray[np.int32], count: int) -> NDArray[np.intp]:

@@ -120,17 +120,18 @@ def _joined_in_the_open(stringface: Stringface, covered: NDArray[np.bool_]) -> N
 
 def is_intact(packed: bytes) -> bool:
     """SQLite does not notice damage within a value."""
-    body, checksum = packed[:-_CHECKSUM_BYTES], packed[-_CHECKSUM_BYTES:]
+    body, checksum = memoryview(packed)[:-_CHECKSUM_BYTES], packed[-_CHECKSUM_BYTES:]
     return len(body) >= _ANCHORS.size and checksum == _checksum(body)
 
 
-def unpack_anchors(packed: bytes) -> NDArray[np.int8]:
-    return np.frombuffer(packed, np.int8, _ANCHORS.size).reshape(_ANCHORS.shape)
+def unpack_anchors(packed: Sequence[bytes]) -> NDArray[np.int8]:
+    joined = bytearray().join([memoryview(each)[: _ANCHORS.size] for each in packed])
+    return np.frombuffer(joined, np.int8).reshape(-1, *_ANCHORS.shape)
 
 
-def unpack_vertices(packed: bytes) -> NDArray[np.int16]:
+def unpack_vertices(packed: bytes) -> bytearray:
     end = -_CHECKSUM_BYTES - EMBEDDING_BYTES * has_embedding(packed)
-    return np.frombuffer(packed[_ANCHORS.size : end], "<i2").reshape(-1, 2).copy()
+    return bytearray(memoryview(packed)[_ANCHORS.size : end])
 
 
 def has_embedding(packed: bytes) -> bool:
@@ -145,9 +146,10 @@ def mean_embedding(packed: Sequence[bytes]) -> Embedding | None:
     return Embedding.mean([Embedding.from_bytes(each[tail]) for each in packed])
 
 
-def stringface_of(vertices: NDArray[np.int16]) -> Stringface:
+def stringface_of(packed: bytearray) -> Stringface:
+    vertices = np.frombuffer(packed, "<i2").reshape(-1, 2)
     return Stringface(vertices * np.float32(1 / _STEPS_PER_PX), (vertices[:, 0] & 1).astype(bool))
 
 
-def _checksum(body: bytes) -> bytes:
+def _checksum(body: bytes | memoryview) -> bytes:
     return zlib.crc32(body).to_bytes(_CHECKSUM_BYTES)

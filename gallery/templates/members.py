@@ -55,17 +55,18 @@ class Member:
         return ShotIds(self.shot_ids[: self.enrolled], self.shot_ids[self.enrolled :])
 
     def hold(self, packed: Sequence[bytes]) -> None:
-        self.anchors = np.array([unpack_anchors(each) for each in packed])
+        self.anchors = unpack_anchors(packed)
         self._vertices = [unpack_vertices(each) for each in packed]
         self.is_held = True
 
     def let_go(self) -> None:
         """Leaves blanks, which match nobody. Freed memory would keep the face until reused."""
         if self.is_held:
-            for values in (self.anchors, *self._vertices):
-                values.fill(0)
+            self.anchors.fill(0)
+            for vertices in self._vertices:
+                vertices[:] = bytes(len(vertices))
             self.anchors = np.broadcast_to(np.int8(0), self.anchors.shape)
-            self._vertices = [np.empty((0, 2), np.int16)] * len(self.anchors)
+            self._vertices = [bytearray()] * len(self.anchors)
             self.is_held = False
 
     def likeness(self, seen: Embedding) -> float | None:
