@@ -70,7 +70,9 @@ class Visit:
         self.decision: VisitEnd | None = None
         self.challenge: Challenge | None = None
         self.stillness = Stillness(face, time_s)
-        self.prompted = self.is_retry = False
+        self.prompted = False
+        self.is_retry = False  # of a face that has had its refusal
+        self.took_over = False  # from another track of the same member
         self._id = visit_id
         self._rules = rules
         self._examination = Examination(rules.recogniser, rules.near_misses)

@@ -141,7 +141,9 @@ class Watcher:
             visit = self._visits.get(track)
             if visit and visit.decision is None:
                 decision = visit.end(self._now_s, present=self._is_present(track))
-                noteworthy = decision.person_id or not self._is_glimpse(track, visit)
+                noteworthy = (
+                    decision.person_id or visit.took_over or not self._is_glimpse(track, visit)
+                )
                 if noteworthy and self._is_news(decision, track, visit):
                     notices.append(decision)
         for track in tracks:
@@ -165,6 +167,7 @@ class Watcher:
         for track, other in list(self._visits.items()):
             if other is visit or other.decision or other.recognised_id != visit.recognised_id:
                 continue
+            visit.took_over, visit.is_retry = True, visit.is_retry and other.is_retry
             if track in self._in_view:
                 other.end(self._now_s, present=False)
             else:
