@@ -31,7 +31,7 @@ ONE_CAMERA = ("georgia_tech", "orl", "imm", "london", "pointing04", "nuaa/live",
 # Half of the 0.01% that is promised in a crowd.
 CROWD_RATE = 0.00005
 # Over the highest stranger before any one camera: the sets are small, so others will go higher.
-MARGIN = 0.04
+MARGIN = 0.05
 # The share of strangers that each gate stops, of those whom the network likes best.
 GATE_STOPS = 0.5
 LIKED = 200
@@ -65,15 +65,7 @@ def fit_clear(sets: Sets) -> dict[str, float]:
         scores = [each.ds + weight * each.esm for each in outcomes]
         rare.append(Tail.of(scores, 0.05).score_at(STRANGERS_RATE))
         print(f"{name}: {len(scores)} visits, highest {max(scores):.3f}, rare {rare[-1]:.3f}")
-    # ESM must find more in common than the nearest member usually has with a stranger.
-    confirm = np.median([each.esm for outcomes in visits.values() for each in outcomes])
-    return {
-        "esm_weight": weight,
-        "admit": max(rare),
-        "confirm": confirm,
-        "tie": tie,
-        "resemble": resemble,
-    }
+    return {"esm_weight": weight, "admit": max(rare), "tie": tie, "resemble": resemble}
 
 
 def namings(sets: Sets, albums: Sequence[Album], size: int, rounds: int) -> list[Naming]:

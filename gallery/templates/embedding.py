@@ -14,20 +14,13 @@ EMBEDDING_BYTES = DIMENSIONS + 1
 # The length of a vector in int8. No value of a unit vector comes near a third.
 LENGTH = 380
 
-# Two strangers look alike to the network when the same part of each is hidden. Past this share
-# it has no say.
-MOST_HIDDEN = 0.25
+# Two strangers look alike to the network when the same part of each is hidden. It has no say past
+# these shares: of one face, and of two together.
+_MOST_HIDDEN, _MOST_HIDDEN_IN_ALL = 0.35, 0.44
 
 # Puts a shot's landmarks where the network was trained to find them.
 _TO_INPUT = np.array([[0.576, 0, -0.7], [0, 0.576, 10.4]])
 _INPUT_SIZE, _INPUT_BLUR_PX = (128, 128), 0.7
-
-# Deep shadow is under this share of the face's own highlights, so skin tone plays no part.
-_SHADOW_LEVEL = 0.3
-# Something shows even there, so it counts for less than a cover.
-_SHADOW_WEIGHT = 0.7
-# Where a shot reaches past its picture, the last pixels are drawn out into streaks.
-_STREAK_RATIO, _EACH_STREAKED_SIDE = 0.04, 0.055
 
 
 class Embedding(NamedTuple):
@@ -36,7 +29,12 @@ class Embedding(NamedTuple):
 
     @property
     def reliable(self) -> bool:
-        return self.hidden <= MOST_HIDDEN
+        """Even against a face that is as hidden as this one."""
+        return self.is_comparable(self)
+
+    def is_comparable(self, other: "Embedding") -> bool:
+        shares = self.hidden, other.hidden
+        return max(shares) <= _MOST_HIDDEN and sum(shares) <= _MOST_HIDDEN_IN_ALL
 
     @property
     def quantised(self) -> NDArray[np.int8]:
@@ -66,17 +64,3 @@ def network_input(shot: Shot) -> NDArray[np.uint8]:
     smooth = cv2.GaussianBlur(shot.crop, (5, 5), _INPUT_BLUR_PX)
     face = cv2.warpAffine(smooth, _TO_INPUT, _INPUT_SIZE, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(face, np.uint8)
-
-
-def unseen_share(shot: Shot) -> float:
-    """How much of the face is lost to deep shadow or to the picture's edge."""
-    small = cv2.resize(shot.crop, (56, 56), interpolation=cv2.INTER_AREA).astype(np.float32)
-    inner = np.sort(small[14:46, 12:44], axis=None)
-    shadow = np.searchsorted(inner, _SHADOW_LEVEL * inner[len(inner) * 9 // 10]) / len(inner)
-    sides = (small[:9, 12:44], small.T[:8, 14:46], small.T[-8:, 14:46])
-    return float(_SHADOW_WEIGHT * shadow + _EACH_STREAKED_SIDE * sum(map(_is_streaked, sides)))
-
-
-def _is_streaked(strip: NDArray[np.float32]) -> bool:
-    along, across = strip[1:] - strip[:-1], strip[:, 1:] - strip[:, :-1]
-    return bool(np.vdot(along, along) < _STREAK_RATIO * np.vdot(across, across))

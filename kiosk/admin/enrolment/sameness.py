@@ -129,7 +129,7 @@ def _log_likenesses(samples: Sequence[NewShot]) -> Matrix:
 def _by_network(one: NewShot, other: NewShot) -> float:
     """Not a number unless it can be trusted with both."""
     a, b = one.template.embedding, other.template.embedding
-    if not (a and b and a.reliable and b.reliable):
+    if not (a and b and a.is_comparable(b)):
         return math.nan
     return math.log(_NETWORK_SCALE * max(a.likeness(b), _LEAST_LIKENESS))
 

@@ -141,7 +141,8 @@ class Evidence:
 
     def _by_esm_and_ds(self, margin: float = 0.0) -> Match:
         ranked = self._present()
-        match = judge(ranked, margin + self._surcharge_for(ranked[0].person_id) if ranked else 0)
+        surcharge = self._surcharge_for(ranked[0].person_id) if ranked else 0
+        match = judge(ranked, margin + surcharge, self.probes)
         if match.person_id and not _one_person(self._scores[match.person_id]):
             return Match(None, Reason.NOT_CONFIRMED, ranked)
         return match

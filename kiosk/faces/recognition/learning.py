@@ -14,8 +14,9 @@ from kiosk.faces.recognition.recogniser import Recogniser
 
 MOST_LEARNT = 10
 
-# Over the threshold by this much, ESM and DS+ know the look well enough.
-_KNOWN = 0.15
+# Over the threshold by this much, ESM and DS+ know the look well enough. Once there is no room,
+# only a look that they barely know is worth a pass of the network and a write.
+_KNOWN, _KNOWN_WHEN_FULL = 0.28, 0.06
 # Stricter than the network is: a shot in shadow or under a cover would resemble strangers.
 _MOST_HIDDEN = 0.15
 # Surcharges on the door's own bars. A PIN or card has named the person, so it needs none.
@@ -34,7 +35,9 @@ class Lesson:
             return False
         look = recogniser.look(self.probe, [person_id])
         others = [each for each in look.candidates if each.person_id != person_id]
-        if look.candidates[0].score >= THRESHOLDS.admit + _KNOWN:
+        member = recogniser.templates[person_id]
+        is_full = len(member.shot_ids) - member.enrolled >= MOST_LEARNT
+        if look.candidates[0].score >= THRESHOLDS.admit + (_KNOWN_WHEN_FULL if is_full else _KNOWN):
             return False
         # A PIN or card skips the photo check, and a cut-out must not teach its wearer's nose.
         if by_credential and not is_whole(recogniser, self.probe, person_id):
@@ -43,7 +46,7 @@ class Lesson:
         surcharge = _BY_CREDENTIAL if by_credential else _BY_FACE
         if recogniser.matchers.network is None:
             ranked = sorted((vouched, *others), key=lambda each: -each.score)
-            return judge(tuple(ranked), surcharge).person_id == person_id
+            return judge(tuple(ranked), surcharge, [self.probe]).person_id == person_id
         seen = recogniser.matchers.embed(self.probe).embedding
         if seen is None or not recogniser.templates.has_network:
             return False

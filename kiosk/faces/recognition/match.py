@@ -1,16 +1,18 @@
 """The rule that turns ranked candidates into a name or a refusal."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from importlib.resources import files
 from pathlib import Path
+from statistics import fmean
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from gallery.templates.describing import Template
 from kiosk.core.backoff import ALL, Counts, Policy
 from kiosk.core.reasons import Reason
 from kiosk.faces.recognition.opinion import Opinion
@@ -18,6 +20,9 @@ from matcher_cy.esm import Displacement
 
 # A refusal with this share of the threshold is logged as close.
 _NEAR_MISS = 0.85
+# Strangers in one harsh light or surrounding can pass the threshold on votes, by less than this.
+# Their strings agree little, so ESM's gate rises there with the share of the face that is hidden.
+_MARGINAL, _GATE_PER_HIDDEN, _MOST_GATE_RISE = 0.07, 0.3, 0.045
 # The network needs more likeness, by this share of what the score lacks of full support.
 _FULL_SUPPORT, _SUPPORT_WEIGHT = 0.25, 0.4
 NETWORK_TIE = 0.08
@@ -32,7 +37,7 @@ _POLICY = Policy(quiet_s=3600.0, forgives=ALL)
 
 
 class Thresholds(msgspec.Struct, frozen=True):
-    """`benchmarks/fit_thresholds.py` writes them."""
+    """`benchmarks/fit_thresholds.py` writes all but `confirm`."""
 
     esm_weight: float  # a score is ds + esm_weight × esm
     admit: float  # the least score that opens the door
@@ -91,13 +96,22 @@ class Match:
     mirrored: bool = False  # the scores are of the mirror image
 
 
-def judge(ranked: tuple[Candidate, ...], surcharge: float = 0.0) -> Match:
+def esm_needed(best: Candidate, seen: Sequence[Template]) -> float:
+    if not seen or best.score >= THRESHOLDS.admit + _MARGINAL:
+        return THRESHOLDS.confirm
+    hidden = fmean(each.hidden for each in seen)
+    return THRESHOLDS.confirm + min(_GATE_PER_HIDDEN * hidden, _MOST_GATE_RISE)
+
+
+def judge(
+    ranked: tuple[Candidate, ...], surcharge: float = 0.0, seen: Sequence[Template] = ()
+) -> Match:
     if not ranked:
         return Match(None, Reason.EMPTY_GALLERY, ())
     best = ranked[0]
     if best.score < _NEAR_MISS * THRESHOLDS.admit:
         return Match(None, Reason.NO_MATCH, ranked)
-    if best.score < THRESHOLDS.admit + surcharge or best.esm < THRESHOLDS.confirm:
+    if best.score < THRESHOLDS.admit + surcharge or best.esm < esm_needed(best, seen):
         return Match(None, Reason.NOT_CONFIRMED, ranked)
     if len(ranked) > 1 and best.score - ranked[1].score < THRESHOLDS.tie:
         return Match(None, Reason.NEAR_TIE, ranked)

@@ -14,7 +14,7 @@ _UNRELATED = 0.2
 _RIVAL_WEIGHT = 0.4
 # Every member is another chance of a look-alike.
 _SMALL_GALLERY = 10
-_CROWD_WEIGHT = 0.012
+_CROWD_WEIGHT = 0.018
 _HIDDEN_WEIGHT = 0.6
 
 
@@ -41,5 +41,5 @@ class Opinion:
             + _HIDDEN_WEIGHT * min(seen.hidden, enrolled.hidden)
         )
         likeness = seen.likeness(enrolled)
-        reliable = seen.reliable and enrolled.reliable
+        reliable = seen.is_comparable(enrolled)
         return cls(person_id, likeness, likeness - rivals[0], handicap, reliable)

@@ -13,7 +13,13 @@ from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.finding.quality import flaw
 from kiosk.faces.models import open_matchers
 from kiosk.faces.photos import Eyes
-from kiosk.faces.recognition.match import NETWORK_TIE, THRESHOLDS, Match, likeness_needed
+from kiosk.faces.recognition.match import (
+    NETWORK_TIE,
+    THRESHOLDS,
+    Match,
+    esm_needed,
+    likeness_needed,
+)
 from kiosk.faces.recognition.opinion import Opinion
 from kiosk.faces.recognition.recogniser import Candidate, Recogniser
 from kiosk.faces.visit.examination import judge_stills
@@ -52,6 +58,7 @@ class Explanation:
     enrolled: Traced
     pairs: list[Pair]
     opinion: Opinion | None  # of the person who is drawn, if the network is there
+    esm_needed: float
 
     @property
     def name(self) -> str:
@@ -83,7 +90,7 @@ class Explanation:
         )
         return [
             Check("Score", own.score, THRESHOLDS.admit, terms),
-            Check("Strings (ESM)", own.esm, THRESHOLDS.confirm),
+            Check("Strings (ESM)", own.esm, self.esm_needed),
             *leads,
         ]
 
@@ -143,6 +150,7 @@ def explain(
         enrolled,
         pairs,
         opinion,
+        esm_needed(candidate, [probe]),
     )
 
 

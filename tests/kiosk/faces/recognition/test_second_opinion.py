@@ -43,7 +43,7 @@ def painted(rows, columns, level):
 
 
 masked = painted(np.s_[110:], np.s_[:], lambda _: 210)
-half_lit = painted(np.s_[:], np.s_[:112], lambda pixels: pixels // 6)
+half_lit = painted(np.s_[:], np.s_[:120], lambda pixels: pixels // 6)
 
 
 def test_one_photo_admits_more_members_and_no_stranger(matchers):

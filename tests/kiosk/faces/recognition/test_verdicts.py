@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from gallery.templates import describing
 from gallery.templates.describing import describe
 from gallery.templates.members import Templates
 from gallery.templates.shot import MEAN_LANDMARKS, Shot
@@ -93,6 +94,23 @@ def test_one_face_under_two_names_is_a_near_tie():
 def test_votes_alone_do_not_open_the_door():
     assert judge((scoring(0.9),)).person_id == MEMBER
     assert judge((scoring(0.9, esm=THRESHOLDS.confirm / 2),)).reason is Reason.NOT_CONFIRMED
+
+
+def test_a_narrow_pass_on_a_partly_hidden_face_needs_more_of_esm():
+    narrow, wide = (scoring(THRESHOLDS.admit + by, THRESHOLDS.confirm + 0.02) for by in (0.02, 0.1))
+    bare, covered = [template(MEMBER, 7)], [in_scarf(MEMBER, 7)]
+    assert judge((narrow,), seen=bare).person_id == judge((wide,), seen=covered).person_id == MEMBER
+    assert judge((narrow,), seen=covered).reason is Reason.NOT_CONFIRMED
+
+
+def test_a_face_half_in_deep_shadow_keeps_more_of_its_votes(monkeypatch):
+    seen = shot(MEMBER, 7)
+    harsh = Shot(
+        (seen.crop * np.interp(range(224), (100, 124), (0.03, 1))).astype(np.uint8), seen.landmarks
+    )
+    lifted = knowing([MEMBER]).look(harsh).of(MEMBER).ds
+    monkeypatch.setattr(describing, "lift_shadows", lambda crop: crop)
+    assert lifted > knowing([MEMBER]).look(harsh).of(MEMBER).ds
 
 
 @pytest.mark.parametrize("place", range(3))
