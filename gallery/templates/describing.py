@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gallery.templates.covers import WEIGHTS_FILE, covered_sites
-from gallery.templates.embedding import EMBEDDING_BYTES, Embedding, network_input, unseen_share
+from gallery.templates.embedding import EMBEDDING_BYTES, Embedding, network_input
 from gallery.templates.head import face_on
+from gallery.templates.light import lift_shadows, unseen_share
 from gallery.templates.shot import Shot
 from matcher_cy.params import TUNED_STRINGS, TUNED_VOTES, StringParams
 from matcher_cy.stringface import Stringface, build_stringface
@@ -51,7 +52,7 @@ class Matchers:
     def describe(self, face: "Shot | Template") -> "Template":
         if isinstance(face, Template):
             return face
-        crop = face_on(face)
+        crop = lift_shadows(face_on(face))
         texture = texture_of(crop)
         windows = self.blocks.windows(texture)
         stringface = build_stringface(crop[FACE], self.strings.edges)
@@ -94,7 +95,7 @@ class Template:
     @cached_property
     def hidden(self) -> float:
         """The share of the face that is covered, in deep shadow or cut off."""
-        return float(self.covered @ SITE_WEIGHTS) + unseen_share(self.shot)
+        return float(self.covered @ SITE_WEIGHTS) + unseen_share(self.shot.crop)
 
     def to_bytes(self) -> bytes:
         """For enrolment, so without what is covered: the anchors, the vertices (the lowest bit of

@@ -42,13 +42,16 @@ def variety_gain(sameness: float) -> float:
 
 
 def _pooled(member: Member, shares: list[float]) -> float:
-    """Enrolled and learnt shots are pooled apart, so that neither dilutes the other."""
-    groups = shares[: member.enrolled], shares[member.enrolled :]
-    return max(
-        variety_gain(sameness) * sum(group) / len(group)
-        for group, sameness in zip(groups, member.sameness, strict=False)
-        if group
-    )
+    """Enrolled and learnt shots are pooled apart, so that neither dilutes the other.
+
+    Learnt ones are of many days, so those most like today count most.
+    """
+    enrolled, learnt = shares[: member.enrolled], shares[member.enrolled :]
+    pooled = variety_gain(member.sameness[0]) * sum(enrolled) / len(enrolled)
+    if not any(learnt):
+        return pooled
+    weighted = sum(each**3 for each in learnt) / sum(each**2 for each in learnt)
+    return max(pooled, variety_gain(member.sameness[1]) * weighted)
 
 
 class Recogniser:
