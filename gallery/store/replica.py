@@ -27,7 +27,6 @@ CALENDAR = "calendar"
 # Small steps, since the door cannot read while one is being committed.
 STEP_ITEMS = 100
 STEP_BYTES = 400_000
-MOST_STOPS = 5_000
 
 _TABLES = (
     "link_site (epoch TEXT NOT NULL, inode INTEGER NOT NULL, newest INTEGER NOT NULL)",
@@ -181,18 +180,15 @@ class Replica:
                 return Batch(start, number, items, last=False)
         return Batch(start, self.newest, items, last=True)
 
-    def stops(self, start: int, epoch: str) -> list[Item]:
-        """What shuts somebody out, among the later changes. It holds no name, face or secret."""
+    def stops(self, start: int, epoch: str, most: int) -> list[Item]:
+        """The newest changes after `start` that shut somebody out, with no name, face or secret."""
         found = self._run(
-            "SELECT id, fields, fingerprint FROM link_items LEFT JOIN link_fields USING (id)"
-            " WHERE lane = 0 AND number > ? AND stops AND origin IS NOT ?"
+            "SELECT id FROM link_items WHERE lane = 0 AND number > ? AND stops AND origin IS NOT ?"
             " ORDER BY number DESC LIMIT ?",
-            *(start, epoch, MOST_STOPS),
+            *(start, epoch, most),
         )
-        return [
-            Record(each, _stops(self._checked(packed, fingerprint))) if packed else Erasure(each)
-            for each, packed, fingerprint in found
-        ]
+        items = filter(None, (self._record(item_id) for (item_id,) in found))
+        return [Record(i.id, _stops(i.fields)) if isinstance(i, Record) else i for i in items]
 
     def take(self, door: str, place: Place, items: Sequence[Item]) -> list[Conflict]:
         """Merge a door's changes, which bring this one to `place` in them. All or nothing."""
@@ -202,13 +198,12 @@ class Replica:
         return conflicts
 
     def take_stops(self, items: Sequence[Item]) -> list[Conflict]:
-        """Safe however old they are: they can only shut out people who are here."""
-        here = self.store.versions()
-        known = [item for item in items if item.id in here]
-        conflicts = []
-        for start in range(0, len(known), STEP_ITEMS):
+        """Safe however old they are: they can only shut out people who are here. Repeats write
+        nothing, since each write makes the door wait."""
+        news, conflicts = list(filter(self._would_stop, items)), []
+        for start in range(0, len(news), STEP_ITEMS):
             with self.store.transaction():
-                conflicts += self._merge(known[start : start + STEP_ITEMS], None)
+                conflicts += self._merge(news[start : start + STEP_ITEMS], None)
         return conflicts
 
     def heard_every_door(self) -> None:
@@ -293,6 +288,12 @@ class Replica:
         if main := (encode(self._main_id) if self._main_id else old.get("main")):
             values["main"] = main
         return values | rows.read_person(self.store, person_id)
+
+    def _would_stop(self, item: Item) -> bool:
+        if self._version(item.id) is None:
+            return False
+        ours = self._fields(item.id)
+        return not isinstance(item, Record) or merged(ours, item.fields)[0] != ours
 
     def _merge(self, items: Iterable[Item], origin: str | None) -> list[Conflict]:
         conflicts, arrived, self._credentials_added = [], [], set()
@@ -428,9 +429,9 @@ class Replica:
     def _fields(self, record_id: str) -> Fields:
         sql = "SELECT fields, fingerprint FROM link_fields JOIN link_items USING (id) WHERE id = ?"
         found = self._run(sql, record_id)
-        return self._checked(*found[0]) if found else {}
-
-    def _checked(self, packed: object, fingerprint: object) -> Fields:
+        if not found:
+            return {}
+        packed, fingerprint = found[0]
         if not isinstance(packed, bytes) or _fingerprint(packed) != fingerprint:
             raise self.store.database.damaged("a record that is shared with other doors")
         return _decode_fields(packed)

@@ -57,6 +57,7 @@ class Letter(Struct, omit_defaults=True):
     epoch: str = ""  # empty while the gallery cannot be used
     place: Place | None = None  # in the receiver's changes
     records: Batch | None = None
+    stops: list[Item] = []  # from among the records that did not fit
     shots: Batch | None = None
     fingerprint: int | None = None  # only when nothing is owed
 

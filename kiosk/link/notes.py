@@ -5,7 +5,7 @@ The door may come back while the main door is away, and must still shut the righ
 
 from dataclasses import dataclass, field
 
-from gallery.store.replica import Item
+from gallery.store.replica import Erasure, Item
 from kiosk.link.letters import Message, Note, seal, topic_of
 from kiosk.link.peer import Peer
 from kiosk.link.shared_people import SharedPeople
@@ -13,6 +13,7 @@ from kiosk.link.shared_people import SharedPeople
 # Time for a door that is there to answer, so that it needs no note.
 ANSWER_WAIT_S = 0.3
 GREETING_WAIT_S = 2.0
+MOST_STOPS = 5_000
 
 
 @dataclass
@@ -36,8 +37,9 @@ class Notes:
         if self._due_s is None or now_s < self._due_s:
             return None
         self._due_s, self._considered = None, facts
-        if (stops := people.stops_for(self.peer)) is not None:
-            self._stops = stops
+        if (stops := people.stops_for(self.peer, MOST_STOPS)) is not None:
+            # The broker keeps this, and a tombstone could confirm a guess at a name.
+            self._stops = [Erasure(s.id) if isinstance(s, Erasure) else s for s in stops]
         elif not door.lockdown_owed:
             return None  # an older note is better than none
         note = Note(self._stops, door.lockdown_owed)

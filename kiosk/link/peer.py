@@ -52,9 +52,12 @@ class Peer:
         return now_s - self.in_step_s >= self._cut_off_s
 
     def believes(self, letter: Letter, now_s: float) -> bool:
-        """Whether the letter answers one of this run's, and is the latest to do so."""
+        """Whether the letter answers a recent one of this run's, and is the latest to do so.
+
+        One that the broker has held back may admit somebody who has been shut out since.
+        """
         stamp, echo = letter.stamp, letter.echo
-        if echo is None or echo.run != self._run:
+        if echo is None or echo.run != self._run or now_s - echo.time_s >= self._cut_off_s:
             if not (self._echo and stamp.run == self._echo.run and stamp.count <= self._echo.count):
                 self._echo, self.greeted = stamp, False
                 self._write_at_s = min(self._write_at_s, self._written_s + GREETING_GAP_S)

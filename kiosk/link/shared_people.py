@@ -96,11 +96,11 @@ class SharedPeople:
             return None
         return self._epoch, self._replica.newest, self._sharing[peer].their_place.records
 
-    def stops_for(self, peer: Peer) -> list[Item] | None:
+    def stops_for(self, peer: Peer, most: int) -> list[Item] | None:
         if self._works and self._replica:
             sharing = self._sharing[peer]
             with self._trying():
-                return self._replica.stops(sharing.their_place.records, sharing.their_epoch)
+                return self._replica.stops(sharing.their_place.records, sharing.their_epoch, most)
         return None
 
     def take_stops(self, stops: list[Item]) -> None:

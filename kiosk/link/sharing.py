@@ -2,7 +2,7 @@
 
 import math
 
-from gallery.store.replica import Lane, Place, Replica
+from gallery.store.replica import STEP_ITEMS, Lane, Place, Replica
 from gallery.store.replica_clashes import Conflict
 from kiosk.link.letters import Letter
 from kiosk.link.peer import Peer
@@ -52,14 +52,15 @@ class Sharing:
         if (self.their_place, self.their_epoch) != before and self.owed():
             self._peer.write_soon()
         records, shots = letter.records, letter.shots
+        conflicts = self._replica.take_stops(letter.stops)
         ours = self._our_place if self._our_place.epoch == letter.epoch else Place(letter.epoch)
         if records is None or records.start > ours.records:
-            return []
-        items, ours, conflicts = records.items, ours._replace(records=records.end), []
+            return conflicts
+        items, ours = records.items, ours._replace(records=records.end)
         if shots and shots.start <= ours.shots:
             items, ours = items + shots.items, ours._replace(shots=shots.end)
         if items:
-            conflicts = self._replica.take(self._peer.door.channel, ours, items)
+            conflicts += self._replica.take(self._peer.door.channel, ours, items)
         elif letter.fingerprint is not None and not self.owed():
             same = letter.fingerprint == self._replica.fingerprint()
             self._differences = 0 if same else self._differences + 1
@@ -78,6 +79,8 @@ class Sharing:
         if not (epoch and self._peer.greeted and self._peer.in_touch(now_s)):
             return
         letter.records = replica.batch(Lane.RECORDS, place.records, epoch)
+        if not letter.records.last:
+            letter.stops = replica.stops(letter.records.end, epoch, STEP_ITEMS)
         last_sent, sent_s = self._shots_on_the_way
         # A shot is of no use before the record that lists it.
         if letter.records.last and (place.shots >= last_sent or now_s - sent_s > self._resend_s):

@@ -7,6 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from gallery.store.calendar import Calendar, Hours
+from gallery.store.replica import Erasure
 from kiosk.core.errors import KioskError
 from kiosk.core.reasons import Reason
 from kiosk.core.site import Site
@@ -93,6 +94,41 @@ def test_a_door_that_gets_only_old_letters_says_that_it_is_cut_off(sim, doors):
     sim.meddle = lambda message, _: [message]
     sim.settle()
     assert back.person(ADA).terms.suspended and not faults(back) and not faults(front)
+
+
+def test_a_letter_that_the_broker_held_back_adds_and_revives_nobody(sim, doors):
+    front, back, _ = doors
+    front.change(BO, suspended="suspended")
+    sim.run(1)
+    held = []
+    sim.meddle = lambda message, door: (held.append(message) or []) if door is back else [message]
+    front.change(BO, suspended=None)
+    cy = enrol_noise(front.store, "Cy Dunn")
+    sim.run(1)
+    sim.meddle = lambda message, door: [] if door is back else [message]
+    front.change(BO, suspended="suspended")
+    front.store.erase(cy.id)
+    sim.settle()
+    back.inbox += held
+    sim.run(1)
+    assert back.person(BO).terms.suspended and not back.person("Cy Dunn")
+
+
+def test_a_replayed_note_makes_the_door_write_nothing(sim, doors):
+    front, back, _ = doors
+    back.online = False
+    front.change(BO, suspended="suspended")
+    front.store.erase(front.person(ADA).id, by_hand=True)
+    sim.run(3)
+    [note] = sim.retained.values()
+    stops = unseal(peer_of(front, "back").door.key, note.topic, note.payload, Note).stops
+    assert [stop.tombstone for stop in stops if isinstance(stop, Erasure)] == [None]
+    back.online = True
+    sim.settle()
+    revision = back.store.revision()
+    back.inbox.append(note)
+    sim.run(0.2)
+    assert back.person(BO).terms.suspended and back.store.revision() == revision
 
 
 @pytest.mark.parametrize(("held_s", "unlocks"), [(1, 1), (3.5, 0)])

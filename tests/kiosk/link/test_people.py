@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from gallery.store.calendar import Calendar, Holiday, Hours
-from gallery.store.records import PackedShot
+from gallery.store.records import NewPerson, PackedShot
 from kiosk.admin.backup import cipher
 from kiosk.admin.backup.restoring import restore
 from kiosk.admin.backup.saving import back_up
@@ -116,6 +116,21 @@ def test_a_suspension_does_not_wait_behind_pictures(sim, doors, monkeypatch):
     assert back.person(ADA).terms.suspended and not all(p.shots for p in back.store.people())
     sim.run(4)
     sim.assert_agreed()
+
+
+def test_a_suspension_or_erasure_does_not_wait_behind_a_long_list(sim, doors, monkeypatch):
+    monkeypatch.setattr("gallery.store.replica.STEP_BYTES", 1)
+    _, back, side = doors
+    back.store.enrol_many([NewPerson(f"Member {number}") for number in range(20)], CONSENT)
+    sim.run(0.2)
+    back.change(ADA, suspended="suspended")
+    back.store.erase(back.person(BO).id, by_hand=True)
+    sim.run(0.5)
+    assert side.person(ADA).terms.suspended and not side.person(BO)
+    assert len(side.store.people()) < 10
+    sim.run(4)
+    sim.assert_agreed()
+    assert all(door.store.tombstones().match(BO) for door in doors) and not conflicts(sim)
 
 
 def test_changes_to_different_things_made_apart_are_all_kept(sim, doors):
