@@ -1,20 +1,25 @@
 """Which cards a member list gives and takes back."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from gallery.store import Store
-from gallery.store.names import member_key
+from gallery.store.credentials import CredentialKind
+from gallery.store.names import member_key, name_key
 from gallery.store.records import Person
-from kiosk.admin.credentials import card_digest
 from kiosk.admin.member_list.entries import Entry, Matching, listed_for
-from kiosk.admin.member_list.memo import Memo, write_memo
+from kiosk.admin.member_list.memo import Memo
 from kiosk.admin.member_list.rows import Problems
 from kiosk.admin.member_list.slow_work import OnProgress, on_every_core
 from kiosk.hardware.readers.keys import card_spellings
+
+# The most slow hashes that an interruption or a dry run throws away.
+SAVE_EVERY = 250
+
+Holders = Mapping[bytes, tuple[str, CredentialKind]]
 
 
 @dataclass
@@ -23,12 +28,13 @@ class Cards:
 
     taken_back: dict[Person, list[bytes]] = field(default_factory=dict)  # from people who are gone
     left_revoked: list[str] = field(default_factory=list)  # the names of their holders
-    _by_member: dict[str, str] = field(default_factory=dict, repr=False)
-    _digests: dict[str, bytes] | None = field(default=None, repr=False)  # if the memo lacks some
+    memo: Memo | None = None
 
-    def remember(self, store: Store) -> None:
-        if self._digests is not None:
-            write_memo(_memo_path(store), store.credentials.digest, self._by_member, self._digests)
+
+class _Hashes(NamedTuple):
+    fresh: bytes  # as the card would be given now
+    known: bytes  # as the gallery has it, under an older spelling or salt, or else the same
+    known_salt: bytes
 
 
 def plan_cards(store: Store, matching: Matching, progress: OnProgress | None) -> Cards:
@@ -36,12 +42,19 @@ def plan_cards(store: Store, matching: Matching, progress: OnProgress | None) ->
     if not entries:
         return Cards()
     _refuse_shared(entries)
-    holders = store.credentials.holders()
-    digests, memo_is_current = _digests(store, entries, holders, progress)
-    cards = Cards(_by_member=_first_cards(entries), _digests=None if memo_is_current else digests)
+    first_cards = {member_key(e.row.member_id): min(e.row.cards) for e in entries if e.row.cards}
+    memo = Memo(store.path.with_name("member-list.memo"), first_cards)
+    holders, salt, cards = store.credentials.holders(), store.credentials.salt(), Cards(memo=memo)
+    hashes = _hashes(store, entries, holders, memo, progress)
     for entry in entries:
-        wanted = tuple(sorted(digests[number] for number in entry.row.cards or ()))
         before, own = entry.listed.cards, (entry.person.id if entry.person else None, "card")
+        salts = dict(
+            (card.known, card.known_salt)
+            if card.known in before or holders.get(card.known) == own
+            else (card.fresh, salt)
+            for card in (hashes[number] for number in entry.row.cards or ())
+        )
+        wanted = tuple(sorted(salts))
         lacking = [each for each in wanted if holders.get(each) != own]
         if any(each in before for each in lacking):
             cards.left_revoked.append(entry.name)
@@ -49,12 +62,14 @@ def plan_cards(store: Store, matching: Matching, progress: OnProgress | None) ->
             entry.new_cards = tuple(each for each in lacking if each not in before)
             dropped = (each for each in before if each not in wanted)
             entry.revoked_cards = tuple(each for each in dropped if holders.get(each) == own)
-            entry.listed = replace(entry.listed, cards=wanted)
+            used = tuple(sorted({*salts.values()}))
+            entry.listed = replace(entry.listed, cards=wanted, salts=used)
 
     problems, gone = Problems(), {person.id: person for person in matching.gone}
     freed = {digest for entry in entries for digest in entry.revoked_cards}
+    known = {card.fresh: card.known for card in hashes.values()}
     for entry in entries:
-        for digest in entry.new_cards:
+        for digest in (known[each] for each in entry.new_cards):
             if digest in freed or digest not in holders:
                 continue
             holder_id, kind = holders[digest]
@@ -77,40 +92,39 @@ def _refuse_shared(entries: Sequence[Entry]) -> None:
     problems.raise_any()
 
 
-def _digests(
-    store: Store, entries: Sequence[Entry], held: Container[bytes], progress: OnProgress | None
-) -> tuple[dict[str, bytes], bool]:
-    """Each number's hash, and whether the memo knew exactly these."""
-    known = [entry for entry in entries if entry.listed.cards]
-    memo = Memo(_memo_path(store), store.credentials.digest, _first_cards(known))
-    digests = {
-        number: digest
-        for entry in known
-        for number in entry.row.cards or ()
-        for digest in entry.listed.cards
-        if memo.vouches(number, digest)
-    }
-    new = {
-        number: (written, [each for each in entry.listed.cards if each not in held])
-        for entry in entries
-        for number, written in (entry.row.cards or {}).items()
-        if number not in digests
-    }
+def _hashes(
+    store: Store,
+    entries: Sequence[Entry],
+    holders: Holders,
+    memo: Memo,
+    progress: OnProgress | None,
+) -> dict[str, _Hashes]:
+    """By number. The gallery is not touched while they are worked out."""
+    salts, any_older = store.credentials.salts(), store.credentials.any_format_1_cards()
+    hashes, rest = {}, {}
+    for entry in entries:
+        member = f"{member_key(entry.row.member_id)} {name_key(entry.row.name)}"
+        for number, written in (entry.row.cards or {}).items():
+            if (digest := memo.recall(member, number, salts[0])) and digest in entry.listed.cards:
+                hashes[number] = _Hashes(digest, digest, salts[0])
+            else:
+                rest[number] = member, written, entry.listed
 
-    def digest_of(number: str) -> bytes:
-        written, revoked = new[number]
-        # A revoked card is known only by its hash, which may be of an older spelling.
-        spellings = map(store.credentials.digest, card_spellings(written) if revoked else ())
-        known = next((each for each in spellings if each in revoked), None)
-        return known or card_digest(store, written)
+    def work_out(number: str) -> _Hashes:
+        member, written, listed = rest[number]
+        fresh = memo.hash(member, number, salts[0])
+        any_revoked = any(each not in holders for each in listed.cards)
+        for spelling in card_spellings(written) if any_older or any_revoked else [number]:
+            for salt in dict.fromkeys([*salts, *listed.salts]):
+                digest = memo.hash(member, spelling, salt)
+                kind = holders[digest][1] if digest in holders else None
+                if digest in listed.cards or kind == "card" or (kind and spelling == number):
+                    return _Hashes(fresh, digest, salt)
+        return _Hashes(fresh, fresh, salts[0])
 
-    digests.update(zip(new, on_every_core(digest_of, list(new), "cards", progress), strict=True))
-    return digests, not new and len(memo) == len(digests)
-
-
-def _first_cards(entries: Sequence[Entry]) -> dict[str, str]:
-    return {member_key(e.row.member_id): min(e.row.cards) for e in entries if e.row.cards}
-
-
-def _memo_path(store: Store) -> Path:
-    return store.path.with_name("member-list.memo")
+    results = on_every_core(work_out, list(rest), "cards", progress)
+    for number, found in zip(rest, results, strict=True):
+        hashes[number] = found
+        if memo.unsaved >= SAVE_EVERY:
+            memo.save()
+    return hashes

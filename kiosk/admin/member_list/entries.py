@@ -19,6 +19,7 @@ class Listed(msgspec.Struct, frozen=True, omit_defaults=True):
     """
 
     cards: tuple[bytes, ...] = ()
+    salts: tuple[bytes, ...] = ()  # of those cards, which may outlive the gallery's use of them
     photo: bytes = b""
     shot: bytes = b""  # that the photo gave
 

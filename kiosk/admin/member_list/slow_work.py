@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-OnProgress = Callable[
-    [str, int, int], object
-]  # is told of what, how many are done, and of how many
+# Is told of what, how many are done, and of how many.
+OnProgress = Callable[[str, int, int], object]
 
 _MAX_WORKERS = 8
 _BATCH = 128  # the most results that wait to be taken

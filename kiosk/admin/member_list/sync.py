@@ -62,7 +62,7 @@ def plan(
     photos_in: Path | None = None,
     progress: OnProgress | None = None,
 ) -> Plan:
-    """Does all the checking and slow work, and writes nothing.
+    """Does all the checking and slow work, and changes nothing in the gallery.
 
     `content` is a CSV or xlsx file. Its Photo column counts only with `photos_in`, the folder that
     its paths start from.
@@ -101,7 +101,8 @@ def apply(site: Site, plan: Plan) -> None:
             _record(site, plan, ids)
             admitted = (step.after.terms for step in plan.steps if not step.after.terms.suspended)
             warn_of_clock(site, store, admitted)
-        plan.cards.remember(store)
+    if plan.cards.memo:
+        plan.cards.memo.save()
 
 
 def _steps(matching: Matching, cards: Cards) -> list[Step]:

@@ -269,7 +269,58 @@ def test_a_card_from_format_1_is_known_and_stays_revoked(sync, store, hashed, nu
     assert shown("cards") == {"Ann": 0}
 
 
-def test_a_repeat_hashes_only_the_cards_that_changed(sync, site, store, hashed):
+def test_cards_outlast_a_change_of_salt(sync, store, hashed):
+    sync("Card", "1,Ann,14317578", "2,Bob,7777771", "3,Cy,")
+    kiosk("card", "Ann", "--revoke")
+    store.credentials.adopt_salt(b"the main door's")
+    sync("Card", "1,Ann,14317578", "2,Bob,", "3,Cy,7777771")
+    assert "revoked by hand: Ann" in sync("Card", "1,Ann,14317578", "2,Bob,", "3,Cy,7777771")
+    assert (holder(store, "0014317578"), holder(store, "0007777771")) == (None, "Cy")
+
+
+def test_a_card_from_format_1_works_for_whom_the_list_passes_it_to(sync, store, hashed):
+    ann = store.enrol("Ann", CONSENT)
+    store.credentials.add(ann.id, "card", store.credentials.digest("14317578"))
+    with store.transaction():
+        store.database.run("UPDATE credentials SET format = 1")
+    assert "belongs to Ann" in sync("Card", "1,Ann,", "2,Bob,14317578", status=1)
+    sync("Card", "1,Ann,14317578")
+    sync("Card", "1,Ann,", "2,Bob,14317578")
+    assert holder(store, "0014317578") == "Bob"
+
+
+def test_an_interrupted_sync_keeps_its_hashes_and_locks_nothing(site, store, hashed, monkeypatch):
+    monkeypatch.setattr("kiosk.admin.member_list.cards.SAVE_EVERY", 10)
+    rows = [f"{row},{7_000_000 + 13 * index}" for index, row in enumerate(members(60))]
+    content = "\n".join(["Member ID,Name,Card", *rows]).encode()
+
+    def interrupt(what, done, total):
+        if done == 50:
+            with Store(site.gallery_path, wait_s=0) as other:
+                other.enrol("Ann", CONSENT)
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        operations.plan(site, content, "Signed", progress=interrupt)
+    hashed.clear()
+    operations.apply(site, operations.plan(site, content, "Signed"))
+    assert len([secret for secret in hashed if b" " not in secret]) <= 20
+    assert holder(store, "0007000013") == "Member 1"
+
+
+def test_the_memo_shows_no_hash_and_its_damage_changes_no_card(sync, site, store, hashed):
+    rows = [f"{row},{7_000_000 + 13 * index}" for index, row in enumerate(members(60))]
+    sync("Card", *rows)
+    digest, path = store.credentials.digest("0007000013"), site.state_dir / "member-list.memo"
+    kiosk("remove", "Member 1", "--yes")
+    assert files_holding(site.state_dir, [digest, b"7000013"]) == []
+    content = path.read_bytes()
+    for at in range(0, len(content), 199):
+        path.write_bytes(content[:at] + bytes([content[at] ^ 4]) + content[at + 1 :])
+        assert "Nothing to change" in sync("Card", *rows)
+
+
+def test_a_repeat_hashes_only_the_cards_that_changed(sync, site, hashed):
     rows = [f"{row},{7_000_000 + 13 * index}" for index, row in enumerate(members(60))]
     sync("Card", *rows)
     hashed.clear()
@@ -281,9 +332,6 @@ def test_a_repeat_hashes_only_the_cards_that_changed(sync, site, store, hashed):
         plan = operations.plan(site, "\n".join(["Member ID,Name,Card", *changed]).encode())
         assert [change.details for change in plan.changes] == [["1 card added", "1 card revoked"]]
         assert len(hashed) <= 3
-    assert files_holding(site.state_dir, [b"7000013"]) == []
-    (site.state_dir / "member-list.memo").write_bytes(b"\x93 damaged")
-    assert "Nothing to change" in sync("Card", *rows)
 
 
 def test_photos_give_faces_all_or_none(sync, store, tmp_path):
