@@ -2,7 +2,9 @@
 
 import functools
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -13,6 +15,7 @@ from kiosk.core.settings import Settings
 from kiosk.core.site import Site, find_settings, find_state, hand_over
 
 _MIN_DISTANCE_PX = 8
+_ADDRESS = re.compile(r"(-[\w-]+=)?\s*(rtsps?:/|\w+://[^\s/]*:\S*@)", re.IGNORECASE)
 
 
 def _parse_eyes(
@@ -52,6 +55,16 @@ groups_option = click.option(
     help="Whose hours apply (see `kiosk group`), or none. May be repeated.",
 )
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+def refuse_misplaced_addresses(arguments: Sequence[str]) -> None:
+    """Taken for a path or a name, an address would be quoted in an error, password and all."""
+    for before, word in pairwise(["", *arguments]):
+        if _ADDRESS.match(word) and before != "--source" and not word.startswith("--source="):
+            raise click.UsageError(
+                "A camera's address can be given only with --source, to `kiosk run` or "
+                "`kiosk enroll`, or as camera.source in the settings."
+            )
 
 
 def _remember(ctx: click.Context, option: click.Parameter, path: Path | None) -> None:

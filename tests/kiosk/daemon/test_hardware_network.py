@@ -8,7 +8,7 @@ import pytest
 
 from kiosk.hardware.cameras.opencv import _for_ffmpeg
 from tests.kiosk.rig.rtsp import NetworkCamera
-from tests.support import until
+from tests.support import kiosk, until
 
 
 @pytest.fixture
@@ -43,6 +43,17 @@ def test_a_member_gets_in_and_it_recovers_from_absence_silence_and_a_restart(ben
     until(lambda: len(bench.events("fault", "recovered")) == 4)
     assert bench.events("granted")[0] == ("granted", "matched")
     assert "hush" not in everything_shown(bench)
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["{}", "identify {}", "sync {}", "enroll Ada {}", "run {}", "list --config={}",
+     "identify --source {}", "identify --source={}", "--source {} run", "run --sauce={}"],
+)  # fmt: skip
+@pytest.mark.parametrize("address", ["RTSP://cam/pw=hunter2", "http://me:hunter2@cam/video"])
+def test_an_address_in_the_wrong_place_is_never_shown(words, address):
+    output = kiosk(*words.format(address).split(), status=2).output
+    assert "hunter2" not in output
 
 
 def test_a_wrong_password_is_named_as_a_cause_and_never_shown(bench, server):
