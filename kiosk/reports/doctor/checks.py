@@ -17,12 +17,13 @@ CHECKS: dict[str, Callable[[SiteFacts], Finding]] = {
     "models": system.check_models,
     "pins": hardware.check_pins,
     "keypad": hardware.check_keypad,
+    "link": system.check_link,
     "clock": system.check_clock,
     "disk": system.check_disk,
     "gallery": system.check_gallery,
     "log": system.check_log,
 }
-_NEED_SETTINGS = ("camera", "rotation", "light", "detector", "pins", "keypad")
+_NEED_SETTINGS = ("camera", "rotation", "light", "detector", "pins", "keypad", "link")
 
 
 def examine(site_facts: SiteFacts, name: str) -> Finding:

@@ -5,12 +5,21 @@ import tempfile
 
 from gallery.store import Store
 from kiosk.core.clock import Standing, SystemTime, TrustedClock
+from kiosk.core.reasons import Reason
 from kiosk.core.text import counted
 from kiosk.faces.models import NETWORK
 from kiosk.log.event_log import EventLog
-from kiosk.reports.doctor.findings import Finding, SiteFacts, fail, ok, warn
+from kiosk.reports.doctor.findings import Finding, NotChecked, SiteFacts, fail, ok, warn
 
 _LOW_SPACE_MB = 200
+# Causes come before what follows from them.
+_LINK_FAULTS = (
+    Reason.LINK_STOPPED,
+    Reason.BROKER_UNREACHABLE,
+    Reason.LINK_LOST,
+    Reason.DOOR_SILENT,
+    Reason.ALERTS_FAILING,
+)
 
 
 def check_settings(site_facts: SiteFacts) -> Finding:
@@ -34,6 +43,18 @@ def check_service(site_facts: SiteFacts) -> Finding:
     if status.lockdown:
         return warn("in lockdown", "Lift it with `kiosk lockdown off`.")
     return ok("running")
+
+
+def check_link(site_facts: SiteFacts) -> Finding:
+    site, status = site_facts.site, site_facts.status
+    if not (site.settings.link.broker or site.settings.alerts or site.door_names()[1:]):
+        return ok("no broker or alerts are set")
+    if status is None:
+        raise NotChecked("Start the kiosk, which alone talks to the broker.")
+    if fault := next((each for each in _LINK_FAULTS if each in status.faults), None):
+        # No failure: that would hold up the restart which brings in mended settings.
+        return warn(fault.words, fault.remedy)
+    return ok("the running kiosk has found no fault")
 
 
 def check_models(site_facts: SiteFacts) -> Finding:

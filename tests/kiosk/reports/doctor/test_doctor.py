@@ -1,4 +1,5 @@
 import json
+import socket
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from kiosk.log.event_log import EventLog
 from kiosk.reports.doctor import checks
 from kiosk.reports.doctor.findings import SiteFacts
 from tests.kiosk.rig.bench import PINS, RELAY
+from tests.support import until
 
 
 def examine(bench, *only):
@@ -60,6 +62,18 @@ def test_each_fault_comes_with_its_fix(bench):
     }
     for name, fix in fixes.items():
         assert fix in findings[name]["found"] + findings[name]["fix"]
+
+
+def test_a_broker_that_cannot_be_reached_is_named(bench):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        broker = f"mqtt://127.0.0.1:{unanswered.getsockname()[1]}"
+        bench.configure(link={"broker": broker, "cut_off_s": 3})
+        assert examine(bench, "link")[1]["link"]["found"] == "not checked"
+        bench.start()
+        until(lambda: "broker_unreachable" in bench.ask("status")["faults"])
+        finding = examine(bench, "link")[1]["link"]
+    assert (finding["grade"], finding["found"]) == ("warn", "the broker cannot be reached")
 
 
 def test_darkness_and_a_relay_that_would_close_at_power_on(bench):
