@@ -24,6 +24,11 @@ class Credentials:
         """What new secrets are hashed with. They share it, as a PIN has to find its holder."""
         return bytes(self._database.of_site("salt"))
 
+    def salts(self) -> list[bytes]:
+        """That one, then any others that secrets are held under."""
+        salt, sql = self.salt(), "SELECT DISTINCT salt FROM credentials WHERE salt != ?"
+        return [salt, *(other for (other,) in self._database.rows(tuple[bytes], sql, salt))]
+
     def adopt_salt(self, salt: bytes) -> None:
         """Hash new secrets as another door does. Each earlier one keeps the salt that it has."""
         with self._changes.transaction():
@@ -31,12 +36,10 @@ class Credentials:
 
     def digest(self, secret: str) -> bytes:
         """The hash under which the secret is held, or else would be. Slow on purpose."""
-        salt = self.salt()
-        digest = _hash(secret, salt)
+        digest = slow_hash(secret, self.salt())
         if not self.holder(digest):
-            sql = "SELECT DISTINCT salt FROM credentials WHERE salt != ?"
-            for (other_salt,) in self._database.rows(tuple[bytes], sql, salt):
-                if self.holder(other := _hash(secret, other_salt)):
+            for salt in self.salts()[1:]:
+                if self.holder(other := slow_hash(secret, salt)):
                     return other
         return digest
 
@@ -96,7 +99,7 @@ class Credentials:
             self._changes.make(*(Revoked(credential_id) for (credential_id,) in rows))
 
 
-def _hash(secret: str, salt: bytes) -> bytes:
+def slow_hash(secret: str, salt: bytes) -> bytes:
     return hashlib.scrypt(secret.encode(), salt=salt, n=2**14, r=8, p=1, dklen=32)
 
 

@@ -11,7 +11,7 @@ import click
 
 from gallery.errors import GalleryError
 from kiosk import __version__
-from kiosk.cli.options import site_options
+from kiosk.cli.options import refuse_misplaced_addresses, site_options
 from kiosk.core.errors import KioskError
 from kiosk.core.text import printable
 
@@ -59,6 +59,10 @@ class _Kiosk(click.Group):
         module = importlib.import_module(f"kiosk.cli.commands.{_MODULES[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name.replace('-', '_')}_command")
         return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        refuse_misplaced_addresses(args)
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         _prepare_process()
