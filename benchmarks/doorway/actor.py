@@ -31,7 +31,7 @@ class Actor:
         ignores: int = 0,
     ) -> None:
         self.heeds = True
-        self.turns = 0
+        self.sides: list[int] = []  # of each turn
         self._rng, self._turn_s, self._ignores = rng, turn_s, ignores
         self._reaction_s = reaction_s
         self._lights = [light for light in _SIDES if light in wired]
@@ -39,6 +39,10 @@ class Actor:
         self._lit: set[Output] = set()
         self._changed_s = self._beeped_s = self._busy_until_s = -math.inf
         self._moves: list[tuple[float, float, float]] = []  # start, seconds, degrees
+
+    @property
+    def turns(self) -> int:
+        return len(self.sides)
 
     def see(self, output: Output, on: bool, time_s: float) -> None:
         if output in self._lights and on != (output in self._lit):
@@ -64,7 +68,7 @@ class Actor:
         back_s = start_s + takes_s + rng.uniform(0.2, 0.7)
         self._moves += [(start_s, takes_s, degrees), (back_s, takes_s, -degrees)]
         self._busy_until_s = back_s + takes_s / 2
-        self.turns += 1
+        self.sides.append(int(np.sign(degrees)))
 
     def fidget(self, time_s: float) -> None:
         """Asks for another try, if the lights have long been dark."""

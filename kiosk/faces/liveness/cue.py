@@ -27,7 +27,9 @@ _SOONEST_S = 0.24
 
 # How long someone may take to face the camera and hold still, and to finish a turn.
 _SETTLE_S = 5.0
-_LEAST_TURN_S, _FINISH_S = 0.5, 1.6
+_FINISH_S = 1.6
+# A light that still flashed once they had begun to turn back would be taken for another cue.
+_COMING_BACK_SHARE = 0.7
 # A camera may be mounted to one side, so after a while any steady pose will do.
 _FACING_DEG = 14.0
 _BACK_AGAIN_DEG = 4.0
@@ -83,7 +85,7 @@ class Caller:
         stages = {challenge.stage for challenge in challenges}
         if Stage.READY in stages:
             if time_s >= self._next_s:
-                self._next_slot(quick=any(each.owed == 1 for each in challenges))
+                self._next_slot(challenges)
             return
         self._coming.clear()
         self._called.clear()
@@ -101,17 +103,22 @@ class Caller:
             if last_answer is None or at_s > last_answer.began_s
         )
 
-    def _next_slot(self, *, quick: bool) -> None:
+    def _next_slot(self, challenges: list["Challenge"]) -> None:
         """Timed from when the lights really change, so that no two slots overlap."""
         if not self._coming:
-            if self.cueing.sided:
-                self._round = _QUICK if quick else _CAREFUL
-            self._coming = [self._chance.choice(self._cues)] + [Cue.HOLD] * (self._round.slots - 1)
-            self._chance.shuffle(self._coming)
+            self._draw_round(challenges)
         cue = self._coming.pop(0)
         shown_s = self._show(cue)
         self._called.append((cue, shown_s + self.cueing.lag_s, self._round.slot_s))
         self._next_s = shown_s + self._round.slot_s
+
+    def _draw_round(self, challenges: list["Challenge"]) -> None:
+        if self.cueing.sided:
+            self._round = _QUICK if any(each.owed == 1 for each in challenges) else _CAREFUL
+        sides = {side for each in challenges for side in each.sides}
+        cue = self._chance.choice([cue for cue in self._cues if sides & set(_SIDES[cue])])
+        self._coming = [cue] + [Cue.HOLD] * (self._round.slots - 1)
+        self._chance.shuffle(self._coming)
 
     def _show(self, cue: Cue | None) -> float:
         self._showing = cue
@@ -140,8 +147,14 @@ class Challenge:
         self._visit_id, self._person_id = visit_id, person_id
         self._since_s = time_s
         self._rest_deg: float | None = None
+        self._furthest_deg = 0.0
         self._right = 0
         self._failures: Counter[Stage] = Counter()
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """Once only depth is lacking, the other side: many a face shows it better one way."""
+        return (-self.answer.side,) if self.answer and 0 < self.owed <= self._right else (1, -1)
 
     def step(self, time_s: float) -> None:
         """Call with each frame, once the bearing has it."""
@@ -150,7 +163,7 @@ class Challenge:
             self._enter(Stage.SETTLING if owed else Stage.WAITING, time_s)
         waited_s = time_s - self._since_s
         if self.stage is Stage.TURNING:
-            if waited_s > _FINISH_S or (waited_s > _LEAST_TURN_S and self._is_back()):
+            if waited_s > _FINISH_S or self._is_coming_back():
                 self._fail(time_s)
         elif self.stage is Stage.READY:
             if swing := self._bearing.swing():
@@ -169,6 +182,11 @@ class Challenge:
         facing = abs(self._bearing.yaw_deg) <= _FACING_DEG if first else self._is_back()
         return (facing or waited_s > _ANY_POSE_AFTER_S) and self._bearing.is_steady()
 
+    def _is_coming_back(self) -> bool:
+        aside_deg = abs(self._bearing.yaw_deg - (self._rest_deg or 0))
+        self._furthest_deg = max(self._furthest_deg, aside_deg)
+        return aside_deg < _COMING_BACK_SHARE * self._furthest_deg
+
     def _is_back(self) -> bool:
         return abs(self._bearing.yaw_deg - (self._rest_deg or 0)) <= _BACK_AGAIN_DEG
 
@@ -176,7 +194,7 @@ class Challenge:
         right = self._caller.asked_for(swing, self.answer)
         self._caller.cueing.turned(self._person_id, right)
         if right:
-            self.answer, self._right = swing, self._right + 1
+            self.answer, self._right, self._furthest_deg = swing, self._right + 1, 0.0
             self._enter(Stage.TURNING if self._right >= self.owed else Stage.SETTLING, time_s)
         else:
             self.missed, self._right = True, 0

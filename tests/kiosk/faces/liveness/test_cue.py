@@ -13,6 +13,7 @@ from gallery.store import Store
 from gallery.store.records import Consent
 from kiosk.core.settings import CameraSettings, DoorSettings, Settings
 from kiosk.daemon.members import Members
+from kiosk.faces.visit import visit as visits
 from kiosk.log.event import Kind
 
 FINDER = Flawless()
@@ -62,6 +63,14 @@ def test_a_member_who_turns_too_soon_gets_in_with_two_more_turns(door_with):
     actor = member()
     actor.turn(0.1)
     assert (visit(door_with(), actor), actor.turns) == (["matched"], 3)
+
+
+def test_a_turn_that_shows_no_depth_is_asked_for_on_the_other_side(door_with, monkeypatch):
+    for seed in range(4):
+        actor = member(seed=seed)
+        monkeypatch.setattr(visits.LivenessCheck, "passed", lambda *_, a=actor: a.turns > 1)
+        kiosk = door_with(seed=seed)
+        assert (visit(kiosk, actor), actor.sides) in [(["matched"], [s, -s]) for s in (1, -1)]
 
 
 def test_an_owner_may_ask_for_two_turns(door_with):
