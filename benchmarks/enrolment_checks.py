@@ -1,6 +1,8 @@
 """How often enrolment's checks refuse genuine people, and how often they catch the real cases.
 
 python -m benchmarks.enrolment_checks FACES [--model YUNET.onnx] [--sets orl imm]
+
+With --model, the network beside it is used too.
 """
 
 import argparse
@@ -14,12 +16,14 @@ import cv2
 
 from gallery.store import Store
 from gallery.store.records import Consent
+from gallery.templates.describing import Matchers
 from kiosk.admin.enrolment.enroller import Enroller
 from kiosk.admin.enrolment.from_photos import shots_from
 from kiosk.admin.enrolment.new_shot import NewShot
 from kiosk.admin.enrolment.request import Enrolment, Refused
 from kiosk.admin.enrolment.sameness import Sorting
 from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.models import NETWORK, fetch, open_matchers
 from kiosk.faces.photos import Eyes, list_photos
 
 SETS = ("georgia_tech", "orl", "imm", "yale_b", "cufs", "lfw")
@@ -36,14 +40,14 @@ def share(outcomes: Iterable[bool]) -> str:
     return f"{sum(found)}/{len(found)} ({sum(found) / len(found):.1%})" if found else "-"
 
 
-def load(folder: Path, finder: FaceFinder) -> People:
+def load(folder: Path, finder: FaceFinder, matchers: Matchers) -> People:
     """Each person's samples; none for a person with no usable photo."""
     people: People = []
     for person in sorted(folder.iterdir())[-MOST_PEOPLE:]:
         people.append([])
         with suppress(Refused):
             photos = {photo.name: photo for photo in list_photos(person)}
-            people[-1] = shots_from(photos, finder, EYES.get(folder.name)).samples
+            people[-1] = shots_from(photos, finder, EYES.get(folder.name), matchers).samples
     return people
 
 
@@ -68,7 +72,9 @@ def different_people(people: People, rng: random.Random) -> dict[str, str]:
     }
 
 
-def already_enrolled(people: People, label: str, part: slice, by_eyes: bool) -> dict[str, str]:
+def already_enrolled(
+    people: People, label: str, part: slice, by_eyes: bool, model: Path | None
+) -> dict[str, str]:
     """Enrols `part` of each person's samples, then offers the others under new names."""
 
     def refuses(samples: list[NewShot], *, keep: bool = False) -> bool:
@@ -84,6 +90,8 @@ def already_enrolled(people: People, label: str, part: slice, by_eyes: bool) -> 
     firsts = [samples[part] for samples in people if samples[part]]
     rests = [[s for s in samples if s not in samples[part]] for samples in people if samples[part]]
     with tempfile.TemporaryDirectory() as folder, Store(Path(folder) / "gallery.db") as store:
+        if model:
+            fetch(NETWORK, Path(folder), model.parent)
         enroller = Enroller(store, by_eyes=by_eyes)
         with store.transaction():
             newcomers = share(refuses(samples, keep=True) for samples in firsts)
@@ -102,16 +110,19 @@ def main() -> None:
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     finder = FaceFinder(arguments.model)
+    matchers = open_matchers(arguments.model.parent) if arguments.model else Matchers()
     for name in arguments.sets:
-        people = load(arguments.faces / name, finder)
+        people = load(arguments.faces / name, finder, matchers)
         figures = {"people with no usable photo": share(not samples for samples in people)}
         figures |= different_people(people, random.Random(0))
-        figures |= already_enrolled(people, "first photo", slice(1), name in EYES)
+        figures |= already_enrolled(people, "first photo", slice(1), name in EYES, arguments.model)
         if name == "cufs":
-            figures |= already_enrolled(people, "sketch", slice(1, 2), name in EYES)
+            figures |= already_enrolled(
+                people, "sketch", slice(1, 2), name in EYES, arguments.model
+            )
         elif name != "lfw":
             figures |= already_enrolled(
-                people, "half the photos", slice(None, None, 2), name in EYES
+                people, "half the photos", slice(None, None, 2), name in EYES, arguments.model
             )
         print(
             name,

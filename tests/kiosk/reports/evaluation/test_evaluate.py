@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from kiosk.cli.demo import sample_people
+from kiosk.faces.recognition.match import Way
 from kiosk.reports.evaluation.ranking import rank_of
 from kiosk.reports.evaluation.report import Rate
 from kiosk.reports.evaluation.trials import plan_rounds
@@ -39,6 +40,15 @@ def test_it_counts_members_strangers_and_ranks(site_photos):
         assert found[f"rank-1, {matcher}, tuned"][0] >= 42
         assert found[f"rank-1, {matcher}, paper"][0] >= 30
     assert Image.open("kiosk-evaluation.png").width > 1000
+
+
+def test_with_the_models_it_ranks_by_the_network_and_says_who_decided(site_photos, yunet_model):
+    kiosk("fetch-model", "--from", yunet_model.parent)
+    found = measures(kiosk("evaluate", site_photos, "--json"))
+    alone, helped = (found[f"one photo: members admitted {way.words}"][0] for way in Way)
+    assert found["one photo: members admitted"] == (alone + helped, 45)
+    assert helped > 0
+    assert found["rank-1, network"][0] >= 44
 
 
 def test_a_picture_with_no_face_or_unreadable_is_a_miss(site_photos):
