@@ -49,6 +49,8 @@ class ShotTables:
                 "with --replace, or bring back a backup with `kiosk restore FILE`."
             ) from error
         if not rows:
+            if self.database.run("SELECT 1 FROM seals WHERE key GLOB ? || ' *'", shot_id):
+                raise self.database.damaged("a shot is lost")
             raise NoSuchPerson("That shot has just been erased.")
         return PackedShot(*rows[0])
 

@@ -70,6 +70,15 @@ def test_one_damaged_picture_is_named_and_shuts_nobody_out(ada, site, tmp_path):
     kiosk("doctor", "--only", "gallery")
 
 
+def test_a_lost_picture_is_not_taken_for_an_erased_one(ada, site):
+    with Store(site.gallery_path) as store:
+        shot_id = store.shots_of(ada)[0]
+        store.database.run("DROP TRIGGER unseal_shots")
+        store.database.run("DELETE FROM shots WHERE id = ?", shot_id)
+        with pytest.raises(GalleryUnreadable):
+            store.packed_shot(shot_id)
+
+
 @pytest.mark.parametrize("small_bytes", [0, 1 << 19])
 def test_a_garbled_event_is_left_out_and_the_rest_are_shown(ada, site, monkeypatch, small_bytes):
     monkeypatch.setattr(event_log, "_SMALL_BYTES", small_bytes)
