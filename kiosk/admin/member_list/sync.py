@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import asdict, replace
 
 from gallery.store import Store
+from gallery.store.names import name_key
 from gallery.store.records import Consent, Person, clean_consent
 from kiosk.admin.audit import record_change
 from kiosk.admin.member_list.cards import Cards, plan_cards
@@ -139,15 +140,19 @@ def _notes(matching: Matching, cards: Cards, ignored: Sequence[str]) -> list[str
         if entry.person and entry.person.terms.suspended
         if not entry.person.terms.suspended_by_list and entry.row.status in (ACTIVE, None)
     ]
-    has_newcomers = any(entry.person is None for entry in matching.entries)
+    newcomers = [entry for entry in matching.entries if entry.person is None]
+    gone = {name_key(person.name) for person in matching.gone}
     kinds = {
         "Left suspended, since the list did not suspend them": held,
         "Left out, since they were erased by hand": [row.name for row in matching.erased],
         "Left without a card that was revoked by hand": cards.left_revoked,
         # One of them may be a newcomer's other spelling, who would keep their old access.
         "Left alone, since they were enrolled by hand and no row has their name": (
-            [person.name for person in matching.unlisted] if has_newcomers else []
+            [person.name for person in matching.unlisted] if newcomers else []
         ),
+        "Taken for a namesake of someone who has left the list, since the member ID differs": [
+            entry.name for entry in newcomers if name_key(entry.row.name) in gone
+        ],
     }
     notes = [f"{words}: {listed(names)}." for words, names in kinds.items() if names]
     return notes + [f"Ignored columns: {', '.join(ignored)}."] * bool(ignored)

@@ -120,7 +120,8 @@ def test_the_member_id_follows_renames_swaps_and_lost_zeros(sync):
 
 def test_two_members_of_one_name_stay_two_people(sync, store):
     sync("", "1,Jo Smith", "2,Jo Smith", "3,Al Roy")
-    sync("", "1,Jo Smith", "2,Jo Smith", "4,al roy")
+    output = sync("", "1,Jo Smith", "2,Jo Smith", "4,al roy")
+    assert "since the member ID differs: al roy (4)." in output
     assert shown("status") == {
         **{"Al Roy": "suspended", "al roy (4)": "active"},
         **{"Jo Smith (1)": "active", "Jo Smith (2)": "active"},
