@@ -113,7 +113,11 @@ class Changes:
         content, is_first = ledger.read_file(self._path), self._stored() is None
         reading, applied = ledger.decode(content or b""), self._format_1_ids()
         gallery_id = self._database.gallery_id()
-        committed = [e for e in reading.format_1 if e.id in applied or e.gallery_id != gallery_id]
+        committed = [
+            entry
+            for entry in reading.format_1
+            if entry.id in applied or entry.gallery_id != gallery_id or self._shows(entry.change)
+        ]
         if is_first:
             self._database.run_each(
                 "UPDATE applied_changes SET lost = 1 WHERE id = ?",
@@ -127,6 +131,21 @@ class Changes:
             self.catch_up(reading.trusted())
             self.make(Gap())
         return True
+
+    def _shows(self, change: Change) -> bool:
+        """Whether the gallery is as the change would leave it, though its ID may be damaged."""
+        database = self._database
+        match change:
+            case Erased(person_id):
+                return not database.run("SELECT 1 FROM people WHERE id = ?", person_id)
+            case FaceErased(person_id):
+                return not database.run("SELECT 1 FROM shots WHERE person_id = ?", person_id)
+            case Revoked(credential_id):
+                return not database.run("SELECT 1 FROM credentials WHERE id = ?", credential_id)
+            case TermsSet(person_id, terms):
+                stored = database.value("SELECT terms FROM people WHERE id = ?", person_id)
+                return stored is not None and database.decode(type(terms), stored) == terms
+        return False
 
     def _before_commit(self, after_commit: ExitStack, *, rewrite: bool) -> None:
         database = self._database

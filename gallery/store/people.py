@@ -71,9 +71,6 @@ class PeopleTables:
         """By ID, a number that differs after any change but an entry or a learnt shot."""
         return dict(self.database.rows(tuple[str, int], "SELECT person_id, version FROM versions"))
 
-    def erased_ids(self) -> set[str]:
-        return {row[0] for row in self.database.run("SELECT person_id FROM erased")}
-
     def faces_erased(self) -> set[str]:
         """The people whose face was erased, and has not been enrolled again."""
         sql = (

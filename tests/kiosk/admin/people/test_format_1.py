@@ -114,6 +114,18 @@ def test_the_ledger_alone_guards_a_restore_over_a_damaged_gallery(site):
     assert statuses() == STATUSES
 
 
+def test_the_gallerys_list_of_changes_may_be_garbled_before_the_upgrade(site):
+    shutil.copytree(FORMAT_1 / "state", site.state_dir, dirs_exist_ok=True)
+    content = site.gallery_path.read_bytes()
+    for change_id in (b"d543eaeaf8d1d771", b"b97881b802cf654a"):  # the erasure, the suspension
+        content = content.replace(change_id, change_id[:-1] + b"0")
+    site.gallery_path.write_bytes(content)
+    assert statuses() == STATUSES
+    site.gallery_path.write_bytes(b"damaged")
+    kiosk("restore", FORMAT_1 / "door.backup", stdin=PASSPHRASE)
+    assert statuses() == STATUSES
+
+
 def test_a_line_that_was_never_committed_lifts_no_suspension(site):
     shutil.copytree(FORMAT_1 / "state", site.state_dir, dirs_exist_ok=True)
     with (site.state_dir / "gallery.ledger").open("a") as ledger:
