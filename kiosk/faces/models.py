@@ -83,10 +83,6 @@ def model_path(state_dir: Path) -> Path:
     return state_dir.joinpath(*DETECTOR.digests)
 
 
-def missing_models(state_dir: Path) -> list[Model]:
-    return [model for model in MODELS if model.read(state_dir) is None]
-
-
 def open_matchers(state_dir: Path) -> "Matchers":
     """ESM and DS+, and the network if it has been fetched. Cheap while its files are unchanged."""
     return _matchers(state_dir, NETWORK.stamp(state_dir))

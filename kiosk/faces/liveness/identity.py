@@ -40,6 +40,9 @@ _THROUGH_GLASSES_VOTE, _THROUGH_GLASSES_SHARE = 0.22, 0.33
 # need be. The upper half costs nearly all of it, so glasses and fringes are not looked at.
 _EVEN_SHARE, _AT_LIKENESS, _SHARE_PER_LIKENESS = 0.5, 0.72, 2.5
 _LEAST_EVEN_SHARE = 0.25
+# Short of that, each side with its own mirror image must be this like the member, and the likeness
+# must fall by this much when the lower half is smudged out.
+_LEAST_SIDE_LIKENESS, _LEAST_LOWER_GAIN = 0.38, 0.1
 # A nose with this vote and share is the member's.
 _PLAIN_NOSE_VOTE, _PLAIN_NOSE_SHARE = 0.33, 0.95
 # Otherwise the likeness must fall when it is smudged out: by about 0.18 for the member's own, and
@@ -165,28 +168,54 @@ class _Seen(NamedTuple):
     def networks_objection(self, nose_surcharge: float) -> Reason | None:
         matchers, person_id = self.recogniser.matchers, self.own.person_id
         embedding = matchers.embed(self.probe).embedding
-        assert embedding is not None and matchers.network is not None
+        assert embedding is not None
         opinion = Opinion.of(self.recogniser.templates, embedding, person_id)
         if not opinion.reliable or opinion.likeness < likeness_needed(opinion, self.own):
             return self.objection(_NOSE_SHARE + nose_surcharge)
         parts = parts_of(self.recogniser, self.probe, person_id)
+        if parts is None or parts.even_share < _LEAST_EVEN_SHARE:
+            return Reason.PART_MISMATCH
         even = _EVEN_SHARE - _SHARE_PER_LIKENESS * (opinion.likeness - _AT_LIKENESS)
-        if parts is None or parts.even_share < max(even, _LEAST_EVEN_SHARE):
-            return Reason.PART_MISMATCH
-        share = parts.nose_share - nose_surcharge
-        if share < _LEAST_NOSE_SHARE:
-            return Reason.PART_MISMATCH
-        if parts.nose >= _PLAIN_NOSE_VOTE and share >= _PLAIN_NOSE_SHARE:
-            return None
-        noseless = matchers.network.embed(network_input(_without_nose(self.probe.shot)))
-        left = self.recogniser.templates[person_id].likeness(embedding._replace(vector=noseless))
-        gain = opinion.likeness - (left or 0)
-        least_gain = _LEAST_NOSE_GAIN if parts.nose >= _TELLING_VOTE else _LEAST_NOSE_GAIN_ALONE
-        is_own = gain >= least_gain and share + _SHARE_PER_GAIN * gain >= _NOSE_SHARE_WITH_GAIN
+        is_own = self._nose_is_own(parts, nose_surcharge, opinion.likeness) and (
+            parts.even_share >= even or self._halves_are_own(opinion.likeness)
+        )
         return None if is_own else Reason.PART_MISMATCH
 
+    def _nose_is_own(self, parts: PartVotes, surcharge: float, likeness: float) -> bool:
+        share = parts.nose_share - surcharge
+        if share < _LEAST_NOSE_SHARE:
+            return False
+        if parts.nose >= _PLAIN_NOSE_VOTE and share >= _PLAIN_NOSE_SHARE:
+            return True
+        gain = likeness - self._likeness_of(_without_nose(self.probe.shot))
+        least_gain = _LEAST_NOSE_GAIN if parts.nose >= _TELLING_VOTE else _LEAST_NOSE_GAIN_ALONE
+        return gain >= least_gain and share + _SHARE_PER_GAIN * gain >= _NOSE_SHARE_WITH_GAIN
 
-def _without_nose(shot: Shot) -> Shot:
+    def _halves_are_own(self, likeness: float) -> bool:
+        crop, mirrored, half = (
+            self.probe.shot.crop,
+            self.probe.shot.mirrored().crop,
+            SHOT_SIZE_PX // 2,
+        )
+        for left, right in ((crop, mirrored), (mirrored, crop)):
+            if (
+                self._likeness_of(np.hstack([left[:, :half], right[:, half:]]))
+                < _LEAST_SIDE_LIKENESS
+            ):
+                return False
+        smudged = np.asarray(cv2.stackBlur(crop, (59, 59)), np.uint8)
+        upper = np.vstack([crop[:half], smudged[half:]])
+        return likeness - self._likeness_of(upper) >= _LEAST_LOWER_GAIN
+
+    def _likeness_of(self, crop: NDArray[np.uint8]) -> float:
+        network = self.recogniser.matchers.network
+        enrolled = self.recogniser.templates[self.own.person_id].embedding
+        assert network is not None and enrolled is not None
+        face = network_input(Shot(crop, self.probe.shot.landmarks))
+        return float(network.embed(face) @ enrolled.vector)
+
+
+def _without_nose(shot: Shot) -> NDArray[np.uint8]:
     """The nose is filled in from the skin around it, which is worked out at a quarter size."""
     x, y = np.rint(shot.landmarks[2] / 4).astype(int).tolist()
     size = (SHOT_SIZE_PX // 4,) * 2
@@ -197,4 +226,4 @@ def _without_nose(shot: Shot) -> Shot:
     hole, fill = (
         cv2.resize(np.asarray(each, np.float32), shot.crop.shape) for each in (hole, fill)
     )
-    return Shot(np.asarray(shot.crop * (1 - hole) + fill * hole, np.uint8), shot.landmarks)
+    return np.asarray(shot.crop * (1 - hole) + fill * hole, np.uint8)

@@ -73,12 +73,12 @@ def test_anything_else_is_explained_and_not_kept(hub, tmp_path, path, message):
 
 def test_a_mirror_gives_every_model(hub, tmp_path):
     assert fetch(hub, tmp_path, "/mirror/").exit_code == 0
-    assert download.missing_models(tmp_path) == []
+    assert all(model.read(tmp_path) for model in download.MODELS)
 
 
 def test_a_folder_gives_the_published_models(yunet_model, tmp_path):
     kiosk("fetch-model", "--from", yunet_model.parent, state=tmp_path)
-    assert download.missing_models(tmp_path) == []
+    assert all(model.read(tmp_path) for model in download.MODELS)
     assert download.open_matchers(tmp_path).network
 
 
