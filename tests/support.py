@@ -30,6 +30,13 @@ def listed_people(*arguments):
     return {row["person"]: row for row in json_rows("list", *arguments)}
 
 
+def open_site(state_dir=None, settings_file=None):
+    """The site that a command would use."""
+    from kiosk.core.site import Site, find_settings, find_state
+
+    return Site(find_state(state_dir), find_settings(settings_file))
+
+
 def until(condition):
     """Poll, with time enough for a very busy machine, and return what the condition gave."""
     deadline_s = time.monotonic() + PATIENCE_S

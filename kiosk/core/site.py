@@ -70,12 +70,6 @@ class Site:
         return [self.settings.door.name, *others]
 
 
-def open_site(state_dir: Path | None = None, settings_file: Path | None = None) -> Site:
-    """The site that the arguments name, else the environment's, else the installed one."""
-    settings = find_settings(settings_file)
-    return Site(find_state(state_dir), settings)
-
-
 def find_state(state_dir: Path | None = None) -> Path:
     state_dir = expand_home(state_dir or _from_environment("KIOSK_STATE") or _default_state())
     if state_dir.exists() and not state_dir.is_dir():

@@ -8,7 +8,7 @@ import pytest
 
 @pytest.fixture
 def site():
-    from kiosk.core.site import open_site
+    from tests.support import open_site
 
     return open_site()
 

@@ -156,7 +156,7 @@ def test_a_door_on_its_own_loads_none_of_it():
     program = """if True:
         import sys
         from contextlib import ExitStack
-        from kiosk.core.site import open_site
+        from tests.support import open_site
         from kiosk.daemon.parts import start_parts
         with ExitStack() as stack:
             start_parts(stack, open_site(), replayed=False)

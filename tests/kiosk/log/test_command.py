@@ -11,10 +11,9 @@ from gallery.store import Store
 from kiosk.admin.audit import record_change
 from kiosk.admin.events import events_of
 from kiosk.core.reasons import Reason
-from kiosk.core.site import open_site
 from kiosk.log.event import Kind
 from tests.kiosk.log.support import BERLIN, HOSTILE, HOSTILE_SHOWN, at, entry, refusal, tamper
-from tests.support import kiosk
+from tests.support import kiosk, open_site
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from kiosk.admin import staff
-from kiosk.core.site import Site, open_site
+from kiosk.core.site import Site
 from tests.kiosk.daemon.test_hardware import CARD
 from tests.kiosk.daemon.test_unit import tool
 from tests.kiosk.link.conftest import broker  # noqa: F401
@@ -20,7 +20,7 @@ from tests.kiosk.link.test_daemons import kiosks  # noqa: F401
 from tests.kiosk.rig.bench import D0, D1, PINS, RELAY, ROOT, UNIT_FILE, unit_setting
 from tests.kiosk.rig.films import MEMBER
 from tests.kiosk.web.support import PASSWORD, Client, Served, stored
-from tests.support import until
+from tests.support import open_site, until
 
 WEB_UNIT = ROOT / "systemd" / "stringface-kiosk-web.service"
 

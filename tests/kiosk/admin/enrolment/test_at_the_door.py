@@ -12,12 +12,11 @@ import pytest
 
 from kiosk.admin.enrolment.poses import Cue
 from kiosk.core.errors import KioskError
-from kiosk.core.site import open_site
 from kiosk.daemon import cues, desk, parts, service
 from kiosk.hardware.door.pins import Input, Output, SimulatedPins
 from tests.kiosk.admin.enrolment.staging import ANN, FPS, WALL, filmed, obliging, still
 from tests.kiosk.admin.enrolment.terminal import on_terminal
-from tests.support import kiosk, until
+from tests.support import kiosk, open_site, until
 
 SETTINGS = """
 liveness: off

@@ -8,11 +8,10 @@ import pytest
 from gallery.store import Store
 from gallery.templates.describing import TEMPLATE_KEY
 from kiosk.admin.credentials import give_card_at_door
-from kiosk.core.site import open_site
 from tests.gallery.support import files_holding, pieces
 from tests.kiosk.rig.films import MEMBER
 from tests.kiosk.rig.fixtures import bench, films
-from tests.support import kiosk, until
+from tests.support import kiosk, open_site, until
 
 __all__ = ["bench", "films"]
 
