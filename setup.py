@@ -13,6 +13,7 @@ FLAGS = [
     "-fno-trapping-math",
     "-ffp-contract=off",
     "-fsingle-precision-constant",  # Cython writes the 2 of `2 * x` as 2.0, which widens the sum
+    "-fno-schedule-insns",  # on ARM it moves loads early, until the sums no longer fit in registers
     "-g0",
     "-Wno-unused-function",
     "-Wno-psabi",  # vectors are passed only to functions that are inlined
@@ -38,4 +39,7 @@ extensions = [
     for source in sorted(Path(package).rglob("*.pyx"))
 ]
 
-setup(ext_modules=cythonize(extensions, compiler_directives=DIRECTIVES, build_dir="build/cython"))
+setup(
+    ext_modules=cythonize(extensions, compiler_directives=DIRECTIVES, build_dir="build/cython"),
+    options={"build_ext": {"parallel": 2}},  # more compilers would crowd a Pi of 1 GB
+)

@@ -14,7 +14,7 @@ from libc.string cimport memcpy, memset
 from matcher_cy._maths cimport nearest
 from matcher_cy._simd cimport (HAS_PAIRS, at_level_0, at_level_1, at_level_2, dot_pairs, filled,
                                floats, floats0, floats1, floats2, from_ints, ints, ints0, ints1,
-                               ints2, registers, where_positive)
+                               ints2, one_of_four, registers, where_positive)
 
 from matcher_cy.cpu import aligned
 
@@ -65,10 +65,11 @@ cdef inline void pointwise(const Layer* layer, const float* pixels, Py_ssize_t c
     It writes whole tiles, repeating the last pixel.
     """
     cdef Py_ssize_t inputs = layer.inputs, width = layer.outputs * 4 // sizeof(floats)
-    cdef Py_ssize_t panel, first, channel, at, tile = registers(out[0]) // 4
+    cdef Py_ssize_t panel, first, channel, lane, at, tile = registers(out[0]) // 4
     cdef floats[TILE] left, right
     cdef const floats* weights
     cdef const float* sources[TILE]
+    cdef floats one, two
     cdef float slope = layer.slope
     for panel in range(width // 2):
         weights = <const floats*>layer.weights + 2 * panel * inputs
@@ -78,10 +79,12 @@ cdef inline void pointwise(const Layer* layer, const float* pixels, Py_ssize_t c
                 sources[at] = pixels + min(first + at, count - 1) * inputs
                 left[at] = (<const floats*>layer.bias)[2 * panel]
                 right[at] = (<const floats*>layer.bias)[2 * panel + 1]
-            for channel in range(inputs):
-                for at in range(tile):
-                    left[at] += weights[2 * channel] * sources[at][channel]
-                    right[at] += weights[2 * channel + 1] * sources[at][channel]
+            for channel in range(0, inputs, 4):
+                for lane in range(4):
+                    one, two = weights[2 * (channel + lane)], weights[2 * (channel + lane) + 1]
+                    for at in range(tile):
+                        left[at] += one * one_of_four(sources[at] + channel, lane)
+                        right[at] += two * one_of_four(sources[at] + channel, lane)
             for at in range(tile):
                 out[(first + at) * width + 2 * panel] = activate(left[at], slope)
                 out[(first + at) * width + 2 * panel + 1] = activate(right[at], slope)

@@ -75,6 +75,12 @@ cdef extern from * nogil:
     USING_2 static inline ints2 pairs_2(ints2 sums, ints2 a, ints2 b) { return PAIRS_2; }
 
     #define FROM_INTS(bits) __builtin_convertvector((__typeof__(bits > 0))bits, __typeof__(bits))
+    #ifdef __aarch64__
+    #define ONE_OF_FOUR(four, lane) \
+        __builtin_shuffle(*(const floats0*)(four), (ints0){0} + (int)(lane))
+    #else
+    #define ONE_OF_FOUR(four, lane) (four)[lane]
+    #endif
     #define REGISTERS(vector) (sizeof(vector) == 64 ? 32 : REGISTERS_0)
     #define FILLED(like, value) ((__typeof__(like)){0} + (value))
     #define KEEP(mask, vector) ((mask) & (__typeof__(mask))(vector))
@@ -98,6 +104,8 @@ cdef extern from * nogil:
     int registers "REGISTERS"(float vector)
     ints0 filled "FILLED"(ints2 like, int value)
     floats0 where_positive "WHERE_POSITIVE"(floats0 test, floats0 yes, floats0 no)
+    # A factor for a vector. NEON loads all four at once, and multiplies by a lane of them.
+    float one_of_four "ONE_OF_FOUR"(const float* four, Py_ssize_t lane)
     floats0 from_ints "FROM_INTS"(floats0 bits)
     bint HAS_PAIRS  # whether `dot_pairs` does twice the work of a multiplication of floats
     ints0 pairs_0(ints0 sums, ints0 a, ints0 b)

@@ -4,7 +4,7 @@ import numpy as np
 
 cimport cython
 from libc.math cimport logf, sqrtf
-from libc.stdint cimport INT32_MIN, int8_t, int32_t, int64_t, uint8_t
+from libc.stdint cimport INT32_MIN, int8_t, int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport labs
 from libc.string cimport memcpy, memset
 
@@ -105,14 +105,17 @@ cdef vector_loop add_to_bytes(const uint8_t* values, Py_ssize_t count, uint8_t a
         out[at] = values[at] + amount
 
 
-cdef vector_loop total_row(const uint8_t* cells, Py_ssize_t cols, const int32_t* above,
-                           int32_t* totals) noexcept nogil:
-    """Extends the table of totals above and left of each cell."""
-    cdef Py_ssize_t x, at
+cdef void total_row(const uint8_t* cells, Py_ssize_t cols, const int32_t* above,
+                    int32_t* totals) noexcept nogil:
+    """Extends the table of totals above and left of each cell, adding four pairs at once."""
+    cdef uint64_t[2] cell
+    cdef uint64_t pairs, low = 0x00FF00FF00FF00FF
+    cdef Py_ssize_t x
     cdef int32_t total = 0
     for x in range(cols):
-        for at in range(CHANNELS):
-            total += cells[x * CHANNELS + at]
+        memcpy(cell, cells + x * CHANNELS, CHANNELS)
+        pairs = (cell[0] & low) + (cell[0] >> 8 & low) + (cell[1] & low) + (cell[1] >> 8 & low)
+        total += <int32_t>(pairs * (low // 255) >> 48)
         totals[x + 1] = above[x + 1] + total
 
 
