@@ -86,14 +86,13 @@ def read_photo(path: Path) -> NDArray[np.uint8]:
 
 def read_photo_with_eyes(path: Path, eyes: Eyes) -> tuple[NDArray[np.uint8], Eyes]:
     """The photo as `read_photo` gives it, and where the full-size photo's `eyes` lie in it."""
-    points = np.reshape(eyes, (2, 2))
-    distance_px = np.linalg.norm(points[1] - points[0])
+    distance_px = math.dist(eyes[:2], eyes[2:])
     image, shrink = _read(path, max_shrink=int(distance_px // _MIN_EYE_DISTANCE_PX))
     height, width = image.shape[:2]
-    if (points < 0).any() or (points >= (width * shrink, height * shrink)).any():
+    if min(eyes) < 0 or max(eyes[::2]) >= width * shrink or max(eyes[1::2]) >= height * shrink:
         size = f"{width * shrink}×{height * shrink}"
         raise PhotoError(path, f"the eye positions lie outside the {size} photo")
-    x1, y1, x2, y2 = ((points + 0.5) / shrink - 0.5).ravel().tolist()
+    x1, y1, x2, y2 = ((each + 0.5) / shrink - 0.5 for each in eyes)
     return image, (x1, y1, x2, y2)
 
 
