@@ -6,7 +6,7 @@ from typing import Literal, overload
 
 import numpy as np
 
-from gallery.templates.describing import Template
+from gallery.templates.describing import SITE_WEIGHTS, Template
 from gallery.templates.embedding import Embedding
 from gallery.templates.shot import Shot
 from kiosk.core.reasons import Reason
@@ -27,6 +27,9 @@ __all__ = ["Evidence", "Match", "NearMisses", "still_matches"]
 CHECKPOINTS = (3, 5, 8)
 _RETRY_SURCHARGE = 0.015
 _CONTENDERS = 2
+# A visitor who swings their head gains no more than this sameness gives.
+_LEAST_SAMENESS = 0.55
+_CHANCE_VOTE = 0.13
 _MOST_OVER_MEDIAN = 1.5
 # A look this far below the visit's best is taken for someone else.
 _SHARE_OF_BEST = 0.35
@@ -100,16 +103,21 @@ class Evidence:
 
     def _rank(self) -> list[Candidate]:
         anchors = np.array([probe.anchors for probe in self.probes])
-        gain = variety_gain(self._recogniser.matchers.blocks.sameness(anchors))
-        totals = [
-            replace(
-                looks[-1],
-                ds=gain * _capped_mean([each.ds for each in looks]),
-                esm=_capped_mean([each.esm for each in looks]),
-            )
-            for looks in self._scores.values()
-        ]
+        sameness = self._recogniser.matchers.blocks.sameness(anchors)
+        gain = variety_gain(max(sameness, _LEAST_SAMENESS))
+        totals = [self._total(looks, gain) for looks in self._scores.values()]
         return sorted(totals, key=lambda each: -each.score)
+
+    def _total(self, looks: list[Candidate], gain: float) -> Candidate:
+        ds, esm = [each.ds for each in looks], _capped_mean([each.esm for each in looks])
+        total = replace(looks[-1], ds=gain * _capped_mean(ds), esm=esm)
+        if total.score < THRESHOLDS.admit:
+            return total
+        earned = [
+            each.ds * _in_the_open(each, seen)
+            for each, seen in zip(looks, self.probes, strict=True)
+        ]
+        return replace(total, ds=gain * _capped_mean(earned))
 
     @overload
     def match(self, final: Literal[True]) -> Match: ...
@@ -196,6 +204,18 @@ class Evidence:
         if match.person_id is None or refusal.reason is Reason.NEAR_TIE:
             return refusal
         return replace(match, mirrored=True)
+
+
+def _in_the_open(look: Candidate, seen: Template) -> float:
+    """The share of the votes left once the visitor's covers win no more than chance.
+
+    Enrolment leaves covers out, but where it missed one, anyone in the same would match it.
+    """
+    if not seen.covered.any():
+        return 1
+    votes = look.votes.ravel()
+    left = np.where(seen.covered, np.minimum(votes, _CHANCE_VOTE), votes)
+    return float(left @ SITE_WEIGHTS / (votes @ SITE_WEIGHTS + 1e-6))
 
 
 def _capped_mean(values: list[float]) -> float:

@@ -20,9 +20,10 @@ from matcher_cy.esm import Displacement
 
 # A refusal with this share of the threshold is logged as close.
 _NEAR_MISS = 0.85
-# Strangers in one harsh light or surrounding can pass the threshold on votes, by less than this.
-# Their strings agree little, so ESM's gate rises there with the share of the face that is hidden.
-_MARGINAL, _GATE_PER_HIDDEN, _MOST_GATE_RISE = 0.07, 0.3, 0.045
+# Strangers in one room, light or surrounding can pass the threshold on votes, by less than this.
+# Their strings agree little, so ESM's gate is higher there, and more so for a face partly hidden.
+_MARGINAL = 0.07
+_GATE_RISE, _GATE_PER_HIDDEN, _MOST_GATE_RISE = 0.022, 0.15, 0.045
 # The network needs more likeness, by this share of what the score lacks of full support.
 _FULL_SUPPORT, _SUPPORT_WEIGHT = 0.25, 0.4
 NETWORK_TIE = 0.08
@@ -100,7 +101,7 @@ def esm_needed(best: Candidate, seen: Sequence[Template]) -> float:
     if not seen or best.score >= THRESHOLDS.admit + _MARGINAL:
         return THRESHOLDS.confirm
     hidden = fmean(each.hidden for each in seen)
-    return THRESHOLDS.confirm + min(_GATE_PER_HIDDEN * hidden, _MOST_GATE_RISE)
+    return THRESHOLDS.confirm + min(_GATE_RISE + _GATE_PER_HIDDEN * hidden, _MOST_GATE_RISE)
 
 
 def judge(

@@ -11,6 +11,8 @@ from gallery.templates.members import Templates
 # the gallery are somewhat like many of them; a member stands out.
 _RIVALS = 3
 _UNRELATED = 0.2
+# In a tiny gallery nothing shows that the circumstances are harmless.
+_ABSENT_RIVAL = 0.26
 _RIVAL_WEIGHT = 0.4
 # Every member is another chance of a look-alike.
 _SMALL_GALLERY = 10
@@ -34,7 +36,7 @@ class Opinion:
         enrolled = templates[person_id].embedding
         assert enrolled is not None
         rivals = [max(value, _UNRELATED) for each, value in ranked.items() if each != person_id]
-        rivals = (rivals + [_UNRELATED] * _RIVALS)[:_RIVALS]
+        rivals = (rivals + [_ABSENT_RIVAL] * _RIVALS)[:_RIVALS]
         handicap = (
             _RIVAL_WEIGHT * (fmean(rivals) - _UNRELATED)
             + _CROWD_WEIGHT * math.log(max(len(templates) / _SMALL_GALLERY, 1))

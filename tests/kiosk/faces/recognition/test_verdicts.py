@@ -97,7 +97,9 @@ def test_votes_alone_do_not_open_the_door():
 
 
 def test_a_narrow_pass_on_a_partly_hidden_face_needs_more_of_esm():
-    narrow, wide = (scoring(THRESHOLDS.admit + by, THRESHOLDS.confirm + 0.02) for by in (0.02, 0.1))
+    narrow, wide = (
+        scoring(THRESHOLDS.admit + by, THRESHOLDS.confirm + 0.035) for by in (0.02, 0.1)
+    )
     bare, covered = [template(MEMBER, 7)], [in_scarf(MEMBER, 7)]
     assert judge((narrow,), seen=bare).person_id == judge((wide,), seen=covered).person_id == MEMBER
     assert judge((narrow,), seen=covered).reason is Reason.NOT_CONFIRMED
@@ -185,3 +187,13 @@ def test_a_members_scarf_does_not_admit_a_stranger():
         for person in PEOPLE
     ]
     assert admitted == [MEMBER if person == MEMBER else None for person in PEOPLE]
+
+
+def test_a_scarf_that_enrolment_missed_does_not_admit_a_stranger_either():
+    templates, shots = Templates(), [in_scarf(MEMBER, number) for number in ENROLLED]
+    for each in shots:
+        each.covered = np.zeros_like(each.covered)
+    templates.put(MEMBER, shots)
+    for person in set(PEOPLE) - {MEMBER}:
+        visit = [in_scarf(person, number) for number in VISIT]
+        assert verdict_on(Recogniser(templates), visit).person_id is None
