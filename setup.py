@@ -35,7 +35,7 @@ extensions = [
         [str(source)],
         extra_compile_args=FLAGS + MORE_FLAGS.get(source.as_posix(), []),
     )
-    for package in ("matcher_cy", "kiosk")
+    for package in ("matcher_cy", "gallery", "kiosk")
     for source in sorted(Path(package).rglob("*.pyx"))
 ]
 

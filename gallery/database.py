@@ -15,7 +15,6 @@ import sqlite3
 import tempfile
 import threading
 import time
-import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -26,6 +25,7 @@ from typing import Any, BinaryIO, ClassVar, Self, TypeVar
 import msgspec
 
 from gallery import stand_in
+from gallery._checks import checksum, ensure
 
 T = TypeVar("T")
 
@@ -327,20 +327,9 @@ def _open(place: Path | str, wait_s: float) -> sqlite3.Connection:
     connection = sqlite3.connect(
         place, wait_s, isolation_level=None, check_same_thread=False, uri=isinstance(place, str)
     )
-    connection.create_function("checksum", -1, _checksum, deterministic=True)
-    connection.create_function("ensure", 1, _ensure)
+    connection.create_function("checksum", -1, checksum, deterministic=True)
+    connection.create_function("ensure", 1, ensure)
     return connection
-
-
-def _checksum(*values: object) -> int:
-    """Part of the format."""
-    return zlib.crc32(msgspec.msgpack.encode(values))
-
-
-def _ensure(holds: int | None) -> int:
-    if not holds:
-        raise ValueError
-    return 1
 
 
 def _trouble(error: Exception) -> Trouble:

@@ -1,4 +1,5 @@
 import random
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -111,3 +112,16 @@ def test_200_kills_lose_no_finished_write_and_leave_no_half_made_one(tmp_path):
     finished, cut_short = map(int, result.stdout.split())
     assert finished >= 200
     assert cut_short >= 10
+
+
+def test_a_signal_during_a_read_is_neither_lost_nor_taken_for_damage(path):
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with Store(path) as store:
+            for step in range(40):
+                with pytest.raises(KeyboardInterrupt):
+                    signal.setitimer(signal.ITIMER_REAL, 0.001 + step / 20_000)
+                    while True:
+                        store.revision()
+    finally:
+        signal.signal(signal.SIGALRM, before)
