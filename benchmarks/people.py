@@ -27,6 +27,7 @@ def fill(path: Path, people: int) -> None:
     shots = [PackedShot(os.urandom(JPEG_BYTES), bytes(40))] * SHOTS_EACH
     templates = [os.urandom(TEMPLATE_BYTES)] * SHOTS_EACH
     consent = Consent("benchmark", "benchmark")
+    path.parent.mkdir(parents=True, exist_ok=True)
     with Store(path) as store:
         for start in range(0, people, BATCH):
             with store.transaction():

@@ -312,7 +312,6 @@ class Database(ABC):
 
     def _make(self) -> None:
         """The file appears whole or not at all."""
-        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=self.path.parent, prefix=".new-") as draft:
             with closing(_open(Path(draft.name), self._wait_s)) as connection:
                 connection.execute("PRAGMA journal_mode = MEMORY")

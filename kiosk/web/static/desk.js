@@ -38,13 +38,15 @@ function removed(node) {
   return next;
 }
 
-// The page, or nothing if the server has sent the browser elsewhere or cannot be reached.
+// The page, or nothing if the server cannot be reached.
 async function ask(address, options) {
   try {
     const response = await fetch(address, { headers: byScript, ...options });
     offline.hidden = true;
     if (response.status !== 204) return { ok: response.ok, page: parse(await response.text()) };
     location.assign(response.headers.get("location"));
+    // Asking again meanwhile would start the move afresh, and lose what the next page has to say.
+    await new Promise(() => {});
   } catch {
     offline.hidden = false;
   }
