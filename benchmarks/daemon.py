@@ -1,6 +1,6 @@
 """The real daemon with 1,000 people: start, memory, idle cost, and how soon it reacts.
 
-    python -m benchmarks.daemon LFW_FOLDER [--model YUNET_FILE] [--people N]
+    python -m benchmarks.daemon LFW_FOLDER [--model YUNET_FILE] [--people N] [--moving]
 
 Run it from a checkout: pins and camera are the tests' stand-ins, whose own cost is included.
 """
@@ -20,7 +20,7 @@ import numpy as np
 from gallery.store import Store
 from gallery.store.records import Consent
 from gallery.templates.describing import TEMPLATE_KEY, describe
-from gallery.templates.shot import Shot
+from gallery.templates.shot import Shot, pack_shot
 from kiosk.faces.finding.align import cut_shot
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.photos import list_photos, read_photo
@@ -47,11 +47,11 @@ def enrol_crowd(gallery: Path, folder: Path, people: int) -> None:
     with Store(gallery) as store, store.transaction():
         for number, shot in enumerate(itertools.islice(lfw_shots(folder), people - 1)):
             templates = [describe(shot).to_bytes()] * SHOTS_EACH
-            shots = [shot] * SHOTS_EACH
+            shots = [pack_shot(shot)] * SHOTS_EACH
             store.enrol(f"Person {number}", CONSENT, shots, templates=templates, key=TEMPLATE_KEY)
 
 
-def film_cluttered_porch(path: Path) -> None:
+def film_cluttered_porch(path: Path, sway_px: int) -> None:
     """Edges everywhere and sensor noise, since a blank wall flatters a detector."""
     rng = np.random.default_rng(0)
     porch = np.full((480, 640, 3), 120, np.uint8)
@@ -60,7 +60,8 @@ def film_cluttered_porch(path: Path) -> None:
         porch[y : y + height, x : x + width] = rng.integers(30, 220, 3)
     porch = cv2.GaussianBlur(porch, (0, 0), 1.0)
     noise = rng.normal(0, 3, (8, *porch.shape))
-    np.save(path, np.clip(porch + noise, 0, 255).astype(np.uint8))
+    views = np.array([np.roll(porch, sway_px * step, axis=1) for step in range(len(noise))])
+    np.save(path, np.clip(views + noise, 0, 255).astype(np.uint8))
 
 
 def cpu_s(pid: int) -> float:
@@ -142,10 +143,11 @@ def main() -> None:
     parser.add_argument("lfw", type=Path)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--people", type=int, default=1000)
+    parser.add_argument("--moving", action="store_true", help="the view never keeps still")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as films, tempfile.TemporaryDirectory() as folder:
         shoot(Path(films))
-        film_cluttered_porch(Path(films) / "empty.npy")
+        film_cluttered_porch(Path(films) / "empty.npy", 8 if arguments.moving else 0)
         enrol_crowd(Path(films) / "gallery.db", arguments.lfw, arguments.people)
         bench = Bench(Path(folder), Path(films))
         model = str(arguments.model.absolute()) if arguments.model else None

@@ -36,7 +36,7 @@ def merge_table(face: Stringface) -> tuple[np.ndarray, np.ndarray]:
         bounds[last] = min(bounds[last - 1] + 1, MAX_MERGED)
         for count in range(1, bounds[last] + 1):
             parts = np.diff(points[last - count : last + 1])
-            chord = parts.sum()
+            chord = parts.sum() or 1e-9  # a closed loop
             spread = (count - 1) * np.abs(np.angle(parts / chord, deg=True)) @ abs(parts / chord)
             middle, angle = points[last] - chord / 2, np.angle(chord, deg=True) % 360
             cost = spread**2 / ESM.angle_scale

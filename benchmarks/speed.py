@@ -196,7 +196,8 @@ class Bench:
             yield images[-1], [images[:VISIT_FRAMES], images[VISIT_FRAMES : 2 * VISIT_FRAMES]]
         for person in sorted((self.faces / "nuaa/live").iterdir()):
             sittings = [list_photos(each) for each in sorted(person.iterdir())]
-            films = [list(map(read_photo, each[-VISIT_FRAMES:])) for each in sittings]
+            halves = (part for each in sittings for part in (each[len(each) // 2 :], each[::-1]))
+            films = [list(map(read_photo, each[:VISIT_FRAMES])) for each in halves]
             yield read_photo(sittings[0][0]), films
 
     def visit(self) -> Iterator[Row]:
@@ -210,8 +211,8 @@ class Bench:
         times: dict[Way | None, list[float]] = defaultdict(list)
         peers = []
         for film in films:
-            runs = [self._visit(Recogniser(templates), film) for _ in range(ROUNDS)]
-            times[runs[0][0]].append(median(ms for _, ms in runs))
+            way, spent_ms = self._visit(Recogniser(templates), film)
+            times[way].append(spent_ms)
             peers.append(3 * self.peer("look", self.shots[:5]))
         peer = median(peers)
         for way in Way:
