@@ -68,9 +68,10 @@ class _Track:
         width, height = self._points[0, :_GAUGED].std(axis=0) / _POINT_SPREAD
         return bool(abs(width - height) > _TILTED_BY)
 
-    def is_nominated(self) -> bool:
+    def is_nominated(self, yaw_deg: float) -> bool:
+        swing_deg = (yaw_deg - self.start.yaw_deg) * (1 if self.relief > 0 else -1)
         gradual = self._squared_steps <= (_MOST_ABRUPTNESS * self._mean_bump) ** 2
-        return gradual and abs(self.relief) >= _NOMINATING_RELIEF
+        return gradual and abs(self.relief) >= _NOMINATING_RELIEF and swing_deg >= _LEAST_SWING_DEG
 
 
 class Trail:
@@ -102,8 +103,11 @@ class Trail:
     def turn(self) -> Turn | None:
         """The clearest turn that ends at the latest frame."""
         end = self._last
-        nominated = [track for track in self._tracks if track.is_nominated()]
-        if end is None or not nominated or end.time_s - self._measured_s < _MEASURE_EVERY_S:
+        if end is None or end.time_s - self._measured_s < _MEASURE_EVERY_S:
+            return None
+        yaw_deg = yaw_degrees(end.face)
+        nominated = [track for track in self._tracks if track.is_nominated(yaw_deg)]
+        if not nominated:
             return None
         self._measured_s = end.time_s
         return self._measure(max(nominated, key=lambda track: abs(track.relief)), end)
@@ -122,9 +126,6 @@ class Trail:
     def _measure(self, track: _Track, end: FacePatch) -> Turn | None:
         """Straight from the first frame to the last, so that drift adds nothing."""
         first, to_the_right = track.start.patch, track.relief > 0
-        swing_deg = yaw_degrees(end.face) - track.start.yaw_deg
-        if (swing_deg if to_the_right else -swing_deg) < _LEAST_SWING_DEG:
-            return None
         moved = sample(self._flow.refined(first, end.patch, track.flow()), POINTS)
         if likeness(first, POINTS, end.patch, moved) < _LEAST_TURN_LIKENESS:
             return None
