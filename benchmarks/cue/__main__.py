@@ -134,7 +134,7 @@ def _on_screen(video: Video, bust: Bust, stage: Stage, time_s: float) -> Image:
 @click.option("--runs", default=200)
 @click.option("--cast", type=click.Choice(list(CASTS)), default="six-shots")
 @click.option("--wiring", type=click.Choice(list(WIRINGS)), default="two-lights")
-@click.option("--turn", type=click.Choice(["cued", "twice", "uncued"]), default="cued")
+@click.option("--turn", type=click.Choice(["cued", "once", "uncued"]), default="cued")
 @click.option("--video", "videos", multiple=True, type=click.Choice(list(VIDEOS)))
 @click.option("--seconds", default=60.0, help="For how long a video is looped.")
 @click.option("--turn-s", nargs=2, type=float, default=TURN_S, help="How long members' turns take.")

@@ -41,7 +41,7 @@ class Admissions:
     visits: int = 0
     recognised: int = 0
     waits_s: list[float] = field(default_factory=list)
-    first_turn: int = 0
+    turns: Counter[int] = field(default_factory=Counter)
     refusals: Counter[str] = field(default_factory=Counter)
 
     def add(self, refusal: str | None, wait_s: float | None, turns: int) -> None:
@@ -52,14 +52,14 @@ class Admissions:
             self.refusals[refusal] += 1
         else:
             self.waits_s.append(wait_s)
-            self.first_turn += turns == 1
+            self.turns[turns] += 1
 
     def __str__(self) -> str:
         admitted = len(self.waits_s)
         text = f"{self.visits} visits, {self.recognised} recognised, {admitted} admitted"
         if admitted > 1:
             tenths = quantiles(self.waits_s, n=10, method="inclusive")
-            text += f" ({admitted / self.recognised:.1%}), {self.first_turn} on their first turn"
+            text += f" ({admitted / self.recognised:.1%}); by turns made {dict(self.turns)}"
             text += f"; median {tenths[4]:.2f} s, nine in ten {tenths[8]:.2f} s"
         return f"{text}; refused: {dict(self.refusals)}"
 

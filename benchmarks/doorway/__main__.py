@@ -39,6 +39,7 @@ class Outcome:
     undecided: Counter[str] = field(default_factory=Counter)
     decided_again: Counter[str] = field(default_factory=Counter)
     portrait_noted: int = 0
+    answered: Counter[str] = field(default_factory=Counter)  # those who heeded the lights
     decisions: Counter[str] = field(default_factory=Counter)
 
 
@@ -76,6 +77,7 @@ class BusyDoor:
         self._run(Rush(self._doorway, self._roles).script(episodes))
         self._judge(self._take_decisions(), self._doorway.visitors)
         self.outcome.cut_short = self._doorway.cut_short
+        self.outcome.answered = self._doorway.answered
         self._doorway.visitors.clear()
         self._kiosk.door.onlookers.clear()
 

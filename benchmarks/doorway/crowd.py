@@ -1,6 +1,7 @@
 """Innocent people at a busy door. Each is a generator that yields once a frame."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -18,7 +19,7 @@ from kiosk.log.event import Kind
 Script = Iterator[None]
 
 _EXPOSURE_S, _LATENCY_S = 0.02, 0.08
-_PATIENCE_S = 20.0
+_PATIENCE_S = 30.0
 FRONT = complex(320, 230)
 
 
@@ -38,6 +39,7 @@ class Doorway:
     rng: np.random.Generator
     visitors: list["Visitor"] = field(default_factory=list)
     cut_short: int = 0
+    answered: Counter[str] = field(default_factory=Counter)
     _shuts_s: float = math.inf
 
     def pull(self) -> bool:
@@ -118,6 +120,7 @@ class Visitor:
         """Whoever is not let in takes an open door if there is one, or gives up."""
         self.actor.heeds = True
         yield from self._doorway.wait(_PATIENCE_S, lambda: self.admitted or self._refused)
+        self._doorway.answered["admitted" if self.admitted else f"not, {self.what}"] += 1
         yield from self.enter()
 
     def enter(self) -> Script:

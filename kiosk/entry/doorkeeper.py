@@ -110,7 +110,7 @@ class Doorkeeper:
 
     def cues_owed(self, visit_id: int, person_id: str, now_s: float) -> int:
         """How many cues they must answer; 0 if they are to have none just now."""
-        usual = 2 if self._site.settings.turn == "twice" else 1
+        usual = 1 if self._site.settings.turn == "once" else 2
         with self._lock:
             busy = visit_id in self._answered or now_s < self._admitted_s + _GREEN_S
             if busy or self._is_paused(person_id, now_s):

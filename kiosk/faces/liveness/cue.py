@@ -1,7 +1,8 @@
 """The cue to turn, which no recording can foresee, and one visitor's answers to it.
 
 Time is cut into slots as long as people's reactions vary. In each round one slot, and one side,
-is drawn. Whenever a recording turns its head, it is therefore right one time in four or six.
+is drawn. Whenever a recording turns its head, it is therefore right one time in six, and two
+cues leave it one in 36.
 """
 
 import math
@@ -18,8 +19,9 @@ class _Round(NamedTuple):
     slots: int
 
 
-# Whoever owes one cue is kept waiting less. The others get longer to answer, and worse odds.
+# For an owner who has chosen one quick cue; as a rule; and with longer to answer, after a miss.
 _QUICK = _Round(1.3, 2)
+_USUAL = _Round(1.3, 3)
 _CAREFUL = _Round(1.45, 3)
 _UNSIDED = _Round(1.35, 6)
 # The quickest reaction.
@@ -83,13 +85,15 @@ class Caller:
     def step(self, challenges: list["Challenge"], time_s: float) -> None:
         """Call after each frame, with the challenges of the faces that are there."""
         stages = {challenge.stage for challenge in challenges}
-        if Stage.READY in stages:
+        # A cue called for a bystander would catch whoever is half-way through still turning back.
+        if Stage.READY in stages and not any(each.is_between_cues for each in challenges):
             if time_s >= self._next_s:
                 self._next_slot(challenges)
             return
         self._coming.clear()
-        self._called.clear()
         self._next_s = -math.inf
+        if Stage.READY not in stages:
+            self._called.clear()
         if Stage.TURNING not in stages:
             wanted = Cue.HOLD if Stage.SETTLING in stages else None
             if wanted is not self._showing:
@@ -114,7 +118,7 @@ class Caller:
 
     def _draw_round(self, challenges: list["Challenge"]) -> None:
         if self.cueing.sided:
-            self._round = _QUICK if any(each.owed == 1 for each in challenges) else _CAREFUL
+            self._round = min(each.round for each in challenges if each.owed)
         sides = {side for each in challenges for side in each.sides}
         cue = self._chance.choice([cue for cue in self._cues if sides & set(_SIDES[cue])])
         self._coming = [cue] + [Cue.HOLD] * (self._round.slots - 1)
@@ -150,6 +154,14 @@ class Challenge:
         self._furthest_deg = 0.0
         self._right = 0
         self._failures: Counter[Stage] = Counter()
+
+    @property
+    def is_between_cues(self) -> bool:
+        return self.stage is Stage.SETTLING and self._right > 0
+
+    @property
+    def round(self) -> _Round:
+        return _CAREFUL if self.missed else _QUICK if self.owed == 1 else _USUAL
 
     @property
     def sides(self) -> tuple[int, ...]:

@@ -56,7 +56,7 @@ def test_by_default_a_member_who_watches_the_lights_gets_in(bench):
 
     perform(bench, film, lambda: bench.trace(RELAY)[1:], actor.see, 2 * PATIENCE_S)
     assert until(lambda: bench.events("granted")) == [("granted", "matched")]
-    assert actor.turns and bench.ask("status")["cued"]
+    assert actor.turns >= 2 and bench.ask("status")["cued"]
 
 
 def test_an_entry_logs_how_it_was_decided_and_hands_over_its_look(tmp_path):

@@ -57,7 +57,7 @@ def test_wrong_turns_and_near_misses_outlast_a_restart_but_not_erasure(door):
     nearest = type("Candidate", (), {"person_id": door.ada})
     door.keeper.near_misses.refused(Match(None, Reason.NOT_CONFIRMED, (nearest,)), 0)
     door.restart()
-    assert door.keeper.cues_owed(1, door.ada, door.system.uptime) == 2
+    assert door.keeper.cues_owed(1, door.ada, door.system.uptime) == 3
     assert door.keeper.near_misses.surcharge(door.ada) > 0
     door.store.erase(door.ada)
     door.wait(1)

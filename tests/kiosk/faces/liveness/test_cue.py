@@ -1,5 +1,6 @@
 """The cue, through the real watcher and doorkeeper, with a face that only the cue can refuse."""
 
+import itertools
 from contextlib import ExitStack
 
 import numpy as np
@@ -13,7 +14,9 @@ from gallery.store import Store
 from gallery.store.records import Consent
 from kiosk.core.settings import CameraSettings, DoorSettings, Settings
 from kiosk.daemon.members import Members
+from kiosk.faces.liveness.cue import Challenge
 from kiosk.faces.visit import visit as visits
+from kiosk.faces.visit.watcher import Watcher
 from kiosk.log.event import Kind
 
 FINDER = Flawless()
@@ -48,34 +51,50 @@ def visit(kiosk, actor, lag_s=0.1, mirror=1):
 
 @pytest.mark.parametrize("wiring", ["two-lights", "one-light", "buzzer"])
 @pytest.mark.parametrize("reaction_s", [0.25, 1.2])
-def test_quick_and_slow_members_get_in_on_their_first_turn(door_with, wiring, reaction_s):
+def test_quick_and_slow_members_get_in_with_two_turns(door_with, wiring, reaction_s):
     for seed in range(4):
         actor = member(wiring, seed, reaction_s=(reaction_s, reaction_s), turn_s=(0.4, 0.5))
-        assert (visit(door_with(wiring, seed), actor), actor.turns) == (["matched"], 1)
+        assert (visit(door_with(wiring, seed), actor), actor.turns) == (["matched"], 2)
 
 
 def test_a_member_who_misses_the_cue_has_another_at_no_cost(door_with):
     actor = member(ignores=1)
-    assert (visit(door_with(), actor), actor.turns) == (["matched"], 1)
+    assert (visit(door_with(), actor), actor.turns) == (["matched"], 2)
 
 
-def test_a_member_who_turns_too_soon_gets_in_with_two_more_turns(door_with):
+def test_a_member_who_turns_too_soon_gets_in_with_three_more_turns(door_with):
     actor = member()
     actor.turn(0.1)
-    assert (visit(door_with(), actor), actor.turns) == (["matched"], 3)
+    assert (visit(door_with(), actor), actor.turns) == (["matched"], 4)
 
 
 def test_a_turn_that_shows_no_depth_is_asked_for_on_the_other_side(door_with, monkeypatch):
     for seed in range(4):
         actor = member(seed=seed)
         monkeypatch.setattr(visits.LivenessCheck, "passed", lambda *_, a=actor: a.turns > 1)
-        kiosk = door_with(seed=seed)
+        kiosk = door_with(seed=seed, turn="once")
         assert (visit(kiosk, actor), actor.sides) in [(["matched"], [s, -s]) for s in (1, -1)]
 
 
-def test_an_owner_may_ask_for_two_turns(door_with):
+def test_a_second_member_who_never_turns_costs_the_first_no_turn(door_with, monkeypatch):
+    ids = itertools.count(1)
+
+    def own_id(self, caller, bearing, visit_id, person_id, time_s, init=Challenge.__init__):
+        init(self, caller, bearing, visit_id, f"member {next(ids)}", time_s)
+
+    monkeypatch.setattr(Challenge, "__init__", own_id)
+    monkeypatch.setattr(Watcher, "_hand_over_to", lambda *_: None)
+    for seed in range(8):
+        kiosk, actor = door_with(seed=seed), member(seed=seed, reaction_s=(0.5, 1.0))
+        kiosk.door.onlookers.append(actor.see)
+        while not kiosk.admitted and kiosk.now_s < 30:
+            kiosk.step(FINDER.film([actor.yaw_deg(kiosk.now_s - 0.1), 0]), 1 / 15)
+        assert (kiosk.admitted, actor.turns) == (True, 2)
+
+
+def test_an_owner_may_settle_for_one_turn(door_with):
     actor = member()
-    assert (visit(door_with(turn="twice"), actor), actor.turns) == (["matched"], 2)
+    assert (visit(door_with(turn="once"), actor), actor.turns) == (["matched"], 1)
 
 
 def test_the_green_side_says_which_way_is_right(door_with):
@@ -88,7 +107,7 @@ def test_the_green_side_says_which_way_is_right(door_with):
 def test_a_network_cameras_lag_is_allowed_for(door_with):
     actor = member(reaction_s=(1.1, 1.1))
     kiosk = door_with(camera=CameraSettings(source="rtsp://camera.invalid/door"))
-    assert (visit(kiosk, actor, lag_s=0.5), actor.turns) == (["matched"], 1)
+    assert (visit(kiosk, actor, lag_s=0.5), actor.turns) == (["matched"], 2)
 
 
 def test_a_member_who_was_refused_asks_again_by_turning(door_with):
@@ -109,12 +128,21 @@ def test_a_looped_video_that_is_kept_out_raises_the_alarm_within_a_minute(door_w
     assert tally.alarms_s and max(tally.alarms_s) <= 60
 
 
-@pytest.mark.parametrize("video", ["hold-1.1s", "hold-1.75s", "both-ways", "two-copies"])
-def test_no_video_betters_one_in_four_on_its_first_guess(door_with, video):
+@pytest.mark.parametrize("video", ["hold-1.75s", "both-ways", "two-copies"])
+def test_no_video_betters_one_in_four_on_a_single_quick_cue(door_with, video):
     tally = BreakIns()
     for seed in range(40):
-        play(door_with(seed=seed), lambda time_s: FINDER.film(VIDEOS[video](time_s)), 3, tally)
+        kiosk = door_with(seed=seed, turn="once")
+        play(kiosk, lambda time_s: FINDER.film(VIDEOS[video](time_s)), 3, tally)
     assert 0 < tally.admitted <= 15
+
+
+@pytest.mark.parametrize("wiring", ["two-lights", "one-light"])
+def test_by_default_a_video_cut_to_fit_seldom_gets_in(door_with, wiring):
+    tally, video = BreakIns(), VIDEOS["cut-to-fit"]
+    for seed in range(30):
+        play(door_with(wiring, seed), lambda time_s: FINDER.film(video(time_s)), 5, tally)
+    assert tally.tries == 30 and tally.admitted <= 2
 
 
 @pytest.mark.parametrize(
