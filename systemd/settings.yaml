@@ -4,7 +4,8 @@
 
 ## Ask for a turn of the head, so that a photo does not open the door.
 #liveness: on
-## cued: on a signal that a video cannot foresee. twice: safer, slower. uncued: a video opens the door.
+## cued: twice, on signals that a video cannot foresee. once: quicker, but one video in four
+## gets in. uncued: any video does.
 #turn: cued
 ## Keep a few looks of each member from entries that are certain.
 #learning: on

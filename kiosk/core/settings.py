@@ -178,7 +178,7 @@ class WebSettings(Section, frozen=True):
 
 class Settings(Section, frozen=True):
     liveness: bool = True
-    turn: Literal["cued", "twice", "uncued"] = "cued"
+    turn: Literal["cued", "once", "uncued"] = "cued"
     learning: bool = True
     detector_model: str | None = None
     camera: CameraSettings = field(default_factory=CameraSettings)
