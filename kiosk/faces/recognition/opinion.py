@@ -18,6 +18,8 @@ _RIVAL_WEIGHT = 0.4
 _SMALL_GALLERY = 10
 _CROWD_WEIGHT = 0.018
 _HIDDEN_WEIGHT = 0.6
+# A mean of several shots is more like a look-alike too, though it gains its own person more.
+_SEVERAL_SHOTS = 0.03
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Opinion:
             _RIVAL_WEIGHT * (fmean(rivals) - _UNRELATED)
             + _CROWD_WEIGHT * math.log(max(len(templates) / _SMALL_GALLERY, 1))
             + _HIDDEN_WEIGHT * min(seen.hidden, enrolled.hidden)
+            + _SEVERAL_SHOTS * (templates[person_id].enrolled > 1)
         )
         likeness = seen.likeness(enrolled)
         reliable = seen.is_comparable(enrolled)

@@ -7,10 +7,14 @@ from gallery.templates.describing import Matchers
 from gallery.templates.members import Member, Templates
 from gallery.templates.shot import Shot
 from kiosk.core.reasons import Reason
+from kiosk.faces.finding.align import cut_shot
+from kiosk.faces.finding.finder import FaceFinder
+from kiosk.faces.photos import read_photo
 from kiosk.faces.recognition.evidence import Evidence
 from kiosk.faces.recognition.match import THRESHOLDS, Way, judge_opinion
 from kiosk.faces.recognition.opinion import Opinion
 from kiosk.faces.recognition.recogniser import Recogniser
+from kiosk.faces.visit.identify import identify
 from tests.kiosk.faces.recognition.sitters import PEOPLE, knowing, shot, template, verdict_on
 
 MEMBER, OTHER = "s5", "s12"
@@ -116,3 +120,14 @@ def test_a_mirror_image_is_recognised_without_the_network():
         assert verdict_on(door, [shot(person, 1).mirrored()]).person_id == person
         others = from_one_photo(Matchers(), set(PEOPLE) - {person})
         assert verdict_on(others, [shot(person, 1).mirrored()]).person_id is None
+
+
+def test_no_stranger_at_the_same_webcam_gets_in_on_any_day(matchers, shared_faces):
+    """One sitting each is enrolled. These are the closest strangers in the research sets."""
+    finder, (stranger, *members) = FaceFinder(), sorted((shared_faces / "nuaa/live").iterdir())
+    templates = Templates(matchers)
+    for member in members:
+        images = map(read_photo, sorted(min(member.iterdir()).iterdir())[::4])
+        templates.put(member.name, [cut_shot(each, finder.subject(each)) for each in images])
+    for clip in stranger.iterdir():
+        assert identify(clip, finder, Recogniser(templates)).person_id is None
