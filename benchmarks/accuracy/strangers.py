@@ -119,7 +119,7 @@ def crowds(run: Run) -> Rows:
 def groups(run: Run) -> Rows:
     """Each face is a stranger to a gallery of the others of its own group and sex."""
     yield (
-        *("group", "sex", "faces", "not found", "too poor", "no second opinion"),
+        *("group", "sex", "faces", "not found", "too poor", "over 0.22 hidden"),
         *("score: median, highest", "likeness: median, highest", "closest to its bar", "admitted"),
     )
     people = defaultdict(list)
