@@ -85,6 +85,9 @@ class Caller:
     def step(self, challenges: list["Challenge"], time_s: float) -> None:
         """Call after each frame, with the challenges of the faces that are there."""
         stages = {challenge.stage for challenge in challenges}
+        if Stage.TURNING in stages or any(each.is_between_cues for each in challenges):
+            for challenge in challenges:
+                challenge.wait_in_line(time_s)
         # A cue called for a bystander would catch whoever is half-way through still turning back.
         if Stage.READY in stages and not any(each.is_between_cues for each in challenges):
             if time_s >= self._next_s:
@@ -188,6 +191,11 @@ class Challenge:
             self._enter(Stage.READY, time_s)
         elif waited_s > _SETTLE_S:
             self.stage = Stage.OVER
+
+    def wait_in_line(self, time_s: float) -> None:
+        """Someone else is answering, so the time is not held against this visitor."""
+        if self.stage is Stage.READY:
+            self._since_s = time_s
 
     def _has_settled(self, waited_s: float) -> bool:
         first = self._rest_deg is None

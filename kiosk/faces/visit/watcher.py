@@ -52,7 +52,7 @@ class Watcher:
         self._visits: dict[Track, Visit] = {}
         self._in_view: list[Track] = []
         self._stirrings: Counter[Track] = Counter()
-        self._noted: set[Track] = set()
+        self._noted: set[Track] = set()  # whose decision has been given, or left to another
         self._call_cues()
 
     @property
@@ -172,6 +172,7 @@ class Watcher:
                 other.end(self._now_s, present=False)
             else:
                 del self._visits[track]  # so that it starts afresh if it resumes
+                self._noted.add(track)
 
     def _is_present(self, track: Track) -> bool:
         others = [other.face for other in self._in_view if other is not track]
