@@ -90,7 +90,7 @@ def measure_start(bench: Bench) -> None:
 
 
 def measure_idle(bench: Bench) -> None:
-    bench.wait_frames(75)
+    bench.wait_frames(100)
     used_s = sum(map(cpu_s, bench.processes()))
     time.sleep(IDLE_S)
     share = (sum(map(cpu_s, bench.processes())) - used_s) / IDLE_S

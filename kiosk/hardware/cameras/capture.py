@@ -30,22 +30,31 @@ RETRY_S = 1.0
 STILL_AFTER_S = 2.0
 STILL_LOOK_S = 0.15
 STILL_SEND_S = 0.4
+# Movement that brings no face for this long, such as a tree's, is searched only thrice a second.
+RESTLESS_AFTER_S = 4.0
+RESTLESS_LOOK_S = 0.3
 
 _THUMBNAIL = (48, 36)
 _CHANGED_LEVELS = 20
 _PR_SET_PDEATHSIG = 1
 
 
-class Stillness:
-    """Chooses the frames to send: all of them, unless nothing has moved or been seen of late."""
+class FramePace:
+    """Chooses the frames to send: all of them while a face is in view, or may be arriving."""
 
     def __init__(self) -> None:
         self.alive = False
         self._sent_view: cv2.typing.MatLike | None = None
-        self._sent_s = self._lively_s = -math.inf
+        self._sent_s = self._lively_s = self._expectant_s = -math.inf
 
     def is_still(self, now_s: float) -> bool:
         return now_s - self._lively_s > STILL_AFTER_S
+
+    def rest_s(self, now_s: float) -> float:
+        """How long the next look can wait."""
+        if self.is_still(now_s):
+            return STILL_LOOK_S
+        return RESTLESS_LOOK_S if now_s - self._expectant_s > RESTLESS_AFTER_S else 0.0
 
     def passes(self, image: Image, has_face: bool, now_s: float) -> bool:
         # Few rows are touched, and each value is the mean of four, which halves the noise.
@@ -53,6 +62,8 @@ class Stillness:
         before = self._sent_view
         change = 0 if before is None else cv2.norm(view, before, cv2.NORM_INF)
         self.alive = self.alive or change > 0
+        if has_face or self.is_still(now_s):
+            self._expectant_s = now_s
         if before is None or has_face or change > _CHANGED_LEVELS:
             self._lively_s = now_s
         if self.is_still(now_s) and now_s - self._sent_s < STILL_SEND_S:
@@ -63,19 +74,19 @@ class Stillness:
 
 def _capture(link: socket.socket, settings: CameraSettings) -> None:
     camera = open_camera(settings)
-    exposure, stillness = FaceExposure(camera.compensate), Stillness()
+    exposure, pace = FaceExposure(camera.compensate), FramePace()
     not_before_s = 0.0
     while True:
         image = camera.read(not_before_s)
         now_s = time.monotonic()
         level = _face_level(link)
         exposure.step(level, now_s)
-        if stillness.passes(image, level is not None, now_s):
+        if pace.passes(image, level is not None, now_s):
             upright = np.ascontiguousarray(rotated(image, settings.rotate))
-            send(link, Picture(camera.name, upright.shape, now_s, stillness.alive))
+            send(link, Picture(camera.name, upright.shape, now_s, pace.alive))
             link.sendall(upright.data)
-            stillness.alive = False
-        not_before_s = now_s + STILL_LOOK_S if stillness.is_still(now_s) else 0.0
+            pace.alive = False
+        not_before_s = now_s + rest_s if (rest_s := pace.rest_s(now_s)) else 0.0
 
 
 def _face_level(link: socket.socket) -> int | None:

@@ -15,7 +15,7 @@ from kiosk.core.reasons import Reason
 from kiosk.core.settings import CameraSettings
 from kiosk.hardware.cameras import live, opencv, picamera
 from kiosk.hardware.cameras.camera import CameraError, Frame
-from kiosk.hardware.cameras.capture import Stillness
+from kiosk.hardware.cameras.capture import FramePace
 from kiosk.hardware.cameras.exposure import DIM_FACE, GLARING_FACE, FaceExposure, face_level
 from kiosk.hardware.cameras.health import PictureHealth
 from kiosk.hardware.cameras.live import LiveCamera
@@ -228,19 +228,30 @@ def test_a_slow_reader_gets_the_newest_frame_upright_and_only_once(show):
 
 
 def test_a_still_view_is_handed_over_seldom_but_a_movement_or_a_face_at_once():
-    stillness, rng = Stillness(), np.random.default_rng(0)
+    pace, rng = FramePace(), np.random.default_rng(0)
     noisy = [(120 + rng.normal(0, 3, BLUE[0].shape)).astype(np.uint8) for _ in range(3)]
     moved = noisy[0].copy()
     moved[200:230, 0:20] = 80
 
     def sent(second, images, has_face=False):
         frames = zip(range(15), itertools.cycle(images))
-        return [stillness.passes(image, has_face, second + n / 15) for n, image in frames]
+        return [pace.passes(image, has_face, second + n / 15) for n, image in frames]
 
     assert all(sent(0, noisy))
     assert sum(sent(10, noisy)) <= 3
     assert all(sent(11, [moved]))
     assert all(sent(20, [moved], has_face=True))
+
+
+def test_endless_movement_is_looked_at_seldom_until_it_brings_a_face():
+    pace, views = FramePace(), [np.full((48, 64, 3), level, np.uint8) for level in (60, 160)]
+
+    def rest_after(second, has_face=False):
+        assert pace.passes(views[second % 2], has_face, second)
+        return pace.rest_s(second)
+
+    assert [rest_after(second) > 0 for second in range(7)] == [False] * 5 + [True] * 2
+    assert rest_after(7, has_face=True) == rest_after(8) == 0
 
 
 def faults_over(levels, **options):
