@@ -112,7 +112,8 @@ def judge(
     best = ranked[0]
     if best.score < _NEAR_MISS * THRESHOLDS.admit:
         return Match(None, Reason.NO_MATCH, ranked)
-    if best.score < THRESHOLDS.admit + surcharge or best.esm < esm_needed(best, seen):
+    each_agrees = best.esm >= esm_needed(best, seen) and best.ds >= THRESHOLDS.ds_support
+    if best.score < THRESHOLDS.admit + surcharge or not each_agrees:
         return Match(None, Reason.NOT_CONFIRMED, ranked)
     if len(ranked) > 1 and best.score - ranked[1].score < THRESHOLDS.tie:
         return Match(None, Reason.NEAR_TIE, ranked)

@@ -10,7 +10,7 @@ from gallery.templates.members import Templates
 from gallery.templates.shot import MEAN_LANDMARKS, Shot
 from kiosk.core.reasons import Reason
 from kiosk.faces.recognition.evidence import CHECKPOINTS, Evidence
-from kiosk.faces.recognition.match import THRESHOLDS, NearMisses, judge
+from kiosk.faces.recognition.match import THRESHOLDS, Candidate, NearMisses, judge
 from kiosk.faces.recognition.recogniser import Recogniser
 from matcher_cy.esm import Ensemble
 from matcher_cy.params import TUNED_STRINGS
@@ -197,3 +197,8 @@ def test_a_scarf_that_enrolment_missed_does_not_admit_a_stranger_either():
     for person in set(PEOPLE) - {MEMBER}:
         visit = [in_scarf(person, number) for number in VISIT]
         assert verdict_on(Recogniser(templates), visit).person_id is None
+
+
+def test_strings_alone_open_nothing_however_well_they_match():
+    assert judge((Candidate("a", 1.0, 0.0, 0, None, None),)).person_id is None
+    assert judge((Candidate("a", 1.0, 0.3, 0, None, None),)).person_id == "a"
