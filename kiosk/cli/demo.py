@@ -15,12 +15,12 @@ from kiosk.admin.enrolment.request import Enrolment
 from kiosk.cli.staging.films import moved_print, turning_head
 from kiosk.cli.staging.scene import Plane
 from kiosk.core.errors import KioskError
+from kiosk.core.settings import DoorSettings
 from kiosk.core.site import Site
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.finding.geometry import Image
 from kiosk.faces.photos import read_photo
 from kiosk.faces.recordings import FOLDER_FPS
-from kiosk.faces.visit.tracker import DROPOUT_S
 from kiosk.hardware.cameras.camera import Frame
 
 CREDIT = "Sample faces: the ORL Database of Faces, AT&T Laboratories Cambridge."
@@ -52,7 +52,7 @@ def sample_people() -> dict[str, list[Path]]:
 
 MEMBERS = ("s5", "s12", "s22")
 ENROLLED_PICTURES = 6
-_PAUSE_FRAMES = round((DROPOUT_S + 0.5) * FOLDER_FPS)
+_PAUSE_FRAMES = round(DoorSettings().unlock_s * FOLDER_FPS)  # for the door to lock again
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,7 @@ class Doorkeeper:
         self.near_misses = NearMisses(None if replayed else site.state_dir)
         self._throttle = Throttle(None if replayed else site.state_dir)
         self._site = site
+        self._replayed = replayed
         self._door = door
         self._clock = clock
         self._reporter = reporter
@@ -228,7 +229,10 @@ class Doorkeeper:
 
     def _way_is_open(self, now_s: float) -> bool:
         """Then anyone may walk in, so whatever a face does meanwhile is no attack."""
-        if is_open := self._door.unlocked or self._door.open:
+        is_open = self._door.unlocked or self._door.open
+        if self._replayed:  # the latch keeps real time, which a recording outruns
+            is_open = now_s < self._admitted_s + self._site.settings.door.unlock_s
+        if is_open:
             self._way_open_s = now_s
             self._throttle.way_was_open(now_s)
         return is_open

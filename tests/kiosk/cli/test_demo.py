@@ -17,6 +17,7 @@ def test_members_get_in_while_strangers_and_a_photo_do_not(tmp_path, monkeypatch
     outcomes = [outcome.split()[-1] for outcome, _ in visits]
     assert outcomes == ["s5", "denied", "s12", "denied", "denied", "s22"]
     assert visits[3][1].startswith(Reason.FLAT_FACE.words)
+    assert "the door was open" not in result.stdout
     assert "movement is simulated" in result.stdout
     assert "AT&T Laboratories Cambridge" in result.stdout
     assert not list(Path(os.environ["KIOSK_STATE"]).iterdir())
