@@ -71,7 +71,9 @@ def start_parts(stack: ExitStack, site: Site, *, replayed: bool) -> Parts:
     buttons = Buttons(reporter)
     # Before the gallery, which may take a while to rebuild: the exit button must work meanwhile.
     door = _start_door(stack, site, buttons)
-    keeper = stack.enter_context(Doorkeeper(site, door, trusted_clock, reporter, replayed))
+    keeper = stack.enter_context(
+        Doorkeeper(site, door, trusted_clock, reporter, replayed, outruns_latch=replayed)
+    )
 
     def on_keyed(keyed: Keyed) -> None:
         keeper.keyed(keyed, time.monotonic())

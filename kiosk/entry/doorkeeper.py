@@ -53,11 +53,19 @@ class Entry(NamedTuple):
 class Doorkeeper:
     """Reads the gallery for each decision, so every change counts at once. Any thread may call it.
 
-    `now_s` is monotonic. A replay follows the same rules, but changes nothing.
+    `now_s` is monotonic. A replay follows the same rules, but changes nothing. With
+    `outruns_latch`, `now_s` is a recording's time, while the latch keeps real time.
     """
 
     def __init__(
-        self, site: Site, door: Door, clock: TrustedClock, reporter: Reporter, replayed: bool
+        self,
+        site: Site,
+        door: Door,
+        clock: TrustedClock,
+        reporter: Reporter,
+        replayed: bool,
+        *,
+        outruns_latch: bool = False,
     ) -> None:
         self.keying = Keying(site, reporter.record)
         self.lockdown = Lockdown(site.state_dir)
@@ -66,7 +74,7 @@ class Doorkeeper:
         self.near_misses = NearMisses(None if replayed else site.state_dir)
         self._throttle = Throttle(None if replayed else site.state_dir)
         self._site = site
-        self._replayed = replayed
+        self._outruns_latch = outruns_latch
         self._door = door
         self._clock = clock
         self._reporter = reporter
@@ -230,7 +238,7 @@ class Doorkeeper:
     def _way_is_open(self, now_s: float) -> bool:
         """Then anyone may walk in, so whatever a face does meanwhile is no attack."""
         is_open = self._door.unlocked or self._door.open
-        if self._replayed:  # the latch keeps real time, which a recording outruns
+        if self._outruns_latch:
             is_open = now_s < self._admitted_s + self._site.settings.door.unlock_s
         if is_open:
             self._way_open_s = now_s
