@@ -1,10 +1,4 @@
-import html
-import json
-import os
 import random
-import re
-import shutil
-import subprocess
 from datetime import date
 
 import pytest
@@ -15,18 +9,10 @@ from kiosk.log.query import Filter
 from kiosk.reports.log.falling_scores import fall, falling_scores
 from kiosk.reports.log.incidents import alarms, outages
 from kiosk.reports.log.tally import tally
+from tests.kiosk.browser import seen_in_browser
 from tests.kiosk.log.support import HOSTILE, HOSTILE_SHOWN, at, busy_month, entry, refusal
 from tests.support import kiosk
 
-BROWSER_FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 PHONE = """<meta charset="utf-8">
 <iframe width="340" height="700" srcdoc="{page}" onload="
   const page = this.contentDocument, all = selector => [...page.querySelectorAll(selector)];
@@ -42,19 +28,11 @@ PHONE = """<meta charset="utf-8">
 
 
 def test_the_page_on_a_phone(log, enrol, tmp_path):
-    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium")
     names = ["Ada", "W" * 200, HOSTILE, "</bdi><script>1</script>", "ليلى"]
     events = busy_month([enrol(name) for name in names])
     log.append(*events)
     kiosk("report", tmp_path / "door.html")
-    phone = tmp_path / "phone.html"
-    phone.write_text(PHONE.format(page=html.escape((tmp_path / "door.html").read_text())))
-    flags = [*BROWSER_FLAGS, f"--user-data-dir={tmp_path / 'profile'}"]
-    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    command = [browser, *flags, "--dump-dom", phone.as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
-    seen = json.loads(html.unescape(re.search("<body>(.*)</body>", dom)[1]))
+    seen = seen_in_browser(PHONE, tmp_path / "door.html", tmp_path)
 
     kinds = [event.kind for event in events]
     assert seen["tiles"] == [str(kinds.count("granted")), str(kinds.count("denied")), "2", "3"]

@@ -3,7 +3,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 
 import cv2
 import pytest
@@ -12,9 +11,9 @@ from gallery.store import Store
 from gallery.store.records import Consent
 from kiosk.cli.demo import sample_people
 from kiosk.faces.recognition.recogniser import PROPOSALS
+from tests.kiosk.browser import seen_in_browser
 from tests.kiosk.faces.finding.doorway import empty
 from tests.kiosk.log.support import HOSTILE, HOSTILE_SHOWN
-from tests.kiosk.log.test_report import BROWSER_FLAGS
 from tests.support import error_of, kiosk
 
 MEMBER, STRANGER = (sample_people()[person][6] for person in ("s5", "s11"))
@@ -91,19 +90,11 @@ def test_names_stay_text(here, name, shown):
 
 
 def test_the_page_on_a_phone(here, tmp_path):
-    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs Chromium")
     names = {"s5": "W" * 200, "s12": "</bdi><script>1</script>"}
     for old, new in names.items():
         kiosk("rename", old, new)
     kiosk("explain", MEMBER)
-    phone = tmp_path / "phone.html"
-    phone.write_text(PHONE.format(page=html.escape((here / "explain-7.html").read_text())))
-    flags = [*BROWSER_FLAGS, f"--user-data-dir={tmp_path / 'profile'}"]
-    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
-    command = [browser, *flags, "--dump-dom", phone.as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300).stdout
-    seen = json.loads(html.unescape(re.search("<body>(.*)</body>", dom)[1]))
+    seen = seen_in_browser(PHONE, here / "explain-7.html", tmp_path)
 
     assert (seen["overflow"], seen["fetched"], seen["markup"]) == (0, 0, 0)
     assert set(seen["names"]) == {*names.values(), MEMBER.name}
