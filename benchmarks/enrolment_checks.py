@@ -18,17 +18,19 @@ from gallery.store import Store
 from gallery.store.records import Consent
 from gallery.templates.describing import Matchers
 from kiosk.admin.enrolment.enroller import Enroller
+from kiosk.admin.enrolment.folders import photos_within
 from kiosk.admin.enrolment.from_photos import shots_from
-from kiosk.admin.enrolment.new_shot import NewShot
+from kiosk.admin.enrolment.new_shot import NewShot, spread
 from kiosk.admin.enrolment.request import Enrolment, Refused
 from kiosk.admin.enrolment.sameness import Sorting
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.models import NETWORK, fetch, open_matchers
-from kiosk.faces.photos import Eyes, list_photos
+from kiosk.faces.photos import Eyes
 
-SETS = ("georgia_tech", "orl", "imm", "yale_b", "cufs", "lfw")
+SETS = ("georgia_tech", "orl", "imm", "yale_b", "cufs", "lfw", "london", "pointing04", "nuaa/live")
 EYES: dict[str, Eyes] = {"yale_b": (36, 43, 131, 43), "cufs": (75, 125, 125, 125)}
 MOST_PEOPLE = 1000
+MOST_PHOTOS = 64
 TRIALS = 300
 CONSENT = Consent("benchmark", "benchmark")
 
@@ -46,30 +48,42 @@ def load(folder: Path, finder: FaceFinder, matchers: Matchers) -> People:
     for person in sorted(folder.iterdir())[-MOST_PEOPLE:]:
         people.append([])
         with suppress(Refused):
-            photos = {photo.name: photo for photo in list_photos(person)}
+            photos = {str(photo): photo for photo in spread(photos_within(person), MOST_PHOTOS)}
             people[-1] = shots_from(photos, finder, EYES.get(folder.name), matchers).samples
     return people
 
 
 def different_people(people: People, rng: random.Random) -> dict[str, str]:
-    def sortings(counts: tuple[int, ...]) -> list[Sorting]:
+    whose = {sample: number for number, samples in enumerate(people) for sample in samples}
+
+    def folders(counts: tuple[int, ...]) -> list[list[NewShot]]:
         """Of random photos of as many people as there are counts."""
         able = [samples for samples in people if len(samples) >= max(counts)]
         draws = (rng.sample(able, len(counts)) for _ in range(TRIALS if len(able) > 4 else 0))
         picks = (map(rng.sample, draw, counts) for draw in draws)
-        return [Sorting.of([sample for each in pick for sample in each]) for pick in picks]
+        return [[sample for each in pick for sample in each] for pick in picks]
 
-    cases = {"whole folders": [Sorting.of(samples) for samples in people if len(samples) > 1]}
+    def outcome(cases: list[list[NewShot]], sortings: list[Sorting], in_bulk: bool) -> str:
+        refused = [each.refuses(in_bulk=in_bulk) for each in sortings]
+        kept = [
+            [] if no else e.kept(in_bulk=in_bulk) for e, no in zip(sortings, refused, strict=True)
+        ]
+        if len({whose[sample] for sample in cases[0]}) > 1:
+            return f"merged {share(len({whose[each] for each in some}) > 1 for some in kept)}"
+        pairs = zip(cases, kept, strict=True)
+        lost = (each not in some for case, some in pairs if some for each in case)
+        return f"refused {share(refused)}, photos left out {share(lost)}"
+
+    cases = {"whole folders": [samples for samples in people if len(samples) > 1]}
     for counts in ((2,), (6,), (1, 1), (3, 3), (5, 1)):
-        whose = "one person" if len(counts) == 1 else "two people"
-        cases[f"{' + '.join(map(str, counts))} of {whose}"] = sortings(counts)
-    return {
-        label: f"set apart {share(len(each.groups) > 1 for each in found)}; refused by "
-        f"enroll {share(each.refuses(in_bulk=False) for each in found)}, "
-        f"import {share(each.refuses(in_bulk=True) for each in found)}"
-        for label, found in cases.items()
-        if found
-    }
+        of = "one person" if len(counts) == 1 else "two people"
+        cases[f"{' + '.join(map(str, counts))} of {of}"] = folders(counts)
+    figures = {}
+    for label, found in cases.items():
+        sortings = [Sorting.of(each) for each in found]
+        for command in ("enroll", "import") if found else ():
+            figures[f"{label}: {command}"] = outcome(found, sortings, command == "import")
+    return figures
 
 
 def already_enrolled(

@@ -13,6 +13,7 @@ from kiosk.admin.enrolment.sameness import resembles
 from kiosk.core.reasons import Reason
 from kiosk.faces.models import open_matchers
 from kiosk.faces.recognition.evidence import Evidence
+from kiosk.faces.recognition.match import Way
 from kiosk.faces.recognition.recogniser import Recogniser
 
 _LOOKS = 3
@@ -103,6 +104,8 @@ class Enroller:
         for sample in spread(samples, _LOOKS):
             evidence.add(sample.template)
         match = evidence.match(final=True)
+        if self._surcharge and match.way is not Way.CLEAR:  # the network confuses sketches
+            match = evidence.by_esm_and_ds()
         if match.reason is Reason.NEAR_TIE:
             matches = [candidate.person_id for candidate in match.candidates[:2]]
         else:

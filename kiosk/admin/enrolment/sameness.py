@@ -2,12 +2,15 @@
 
 Two photos of one person, years apart, can be less alike than two strangers in one studio. So a
 shot is set apart on little evidence, which costs only that shot, and a person is refused on much.
-`benchmarks/enrolment_checks.py` measures both.
+In bulk nobody has looked at the photos, so they stay together only on proof.
+`benchmarks/enrolment_checks.py` measures it all.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
+from statistics import fmean
 from typing import Self
 
 import numpy as np
@@ -16,7 +19,7 @@ from numpy.typing import NDArray
 from gallery.templates.members import Templates
 from kiosk.admin.enrolment.new_shot import NewShot, as_member, spread
 from kiosk.admin.enrolment.request import Refused
-from kiosk.faces.recognition.evidence import CHECKPOINTS, Evidence
+from kiosk.faces.recognition.evidence import CHECKPOINTS, MIRROR_FROM, Evidence, Match
 from kiosk.faces.recognition.recogniser import Recogniser
 
 # Likenesses, on the scale of the door's score. Measure them again if the matchers change.
@@ -26,6 +29,11 @@ _OTHER_MEMBER_BELOW = 0.19
 # these bounds. Just above them lies one person in two sittings, with and without glasses.
 _PLAINLY_OTHER_SHARE = 0.42
 _PLAINLY_OTHER_BOUNDS = (0.125, 0.165)
+
+# Proof: what hardly any strangers reach, by the network and by the door's score. Strangers gain
+# from a pose or light that differs too, so here little of that is allowed for.
+_PROVED_BY_NETWORK, _PROVED_BY_SCORE, _MOST_PROOF_ALLOWANCE = 0.55, 0.36, 0.12
+_SEVERAL_SURCHARGE = 0.07  # a stranger's shots gain from their variety, as a member's do
 
 # Puts the network's likeness, which pose and light hardly move, on that scale.
 _NETWORK_SCALE, _LEAST_LIKENESS = 0.5, 0.1
@@ -43,15 +51,17 @@ class Sorting:
 
     groups: list[list[NewShot]]
     is_plain: bool  # that there is more than one person
+    logs: Matrix  # the likenesses within the first group
 
     @classmethod
     def of(cls, samples: Sequence[NewShot]) -> Self:
         logs = _log_likenesses(samples)
-        main, *others = groups = _cluster(logs)
+        main, *others = groups = _cluster(logs, math.log(_DOUBTFUL_BELOW))
         own = max((_between(logs, group, group) for group in groups if len(group) > 1), default=0)
         bar = np.clip(_PLAINLY_OTHER_SHARE * own, *_PLAINLY_OTHER_BOUNDS)
         is_plain = any(_between(logs, main, other) < bar for other in others)
-        return cls([[samples[index] for index in group] for group in groups], is_plain)
+        by_person = [[samples[index] for index in group] for group in groups]
+        return cls(by_person, is_plain, logs[np.ix_(main, main)])
 
     @property
     def has_majority(self) -> bool:
@@ -62,18 +72,29 @@ class Sorting:
         objections = (self.is_plain, not self.has_majority)
         return all(objections) if in_bulk else any(objections)
 
+    def kept(self, *, in_bulk: bool) -> list[NewShot]:
+        """The first group. In bulk, it sheds its odder part until the two parts are proved one."""
+        samples, logs = self.groups[0], self.logs
+        while in_bulk and len(samples) > 1:
+            parts = _cluster(logs, -math.inf, fewest=2)
+            larger, smaller = ([samples[index] for index in part] for part in parts)
+            if _are_proved_one(larger, smaller):
+                break
+            samples, logs = larger, logs[np.ix_(parts[0], parts[0])]
+        return samples
+
 
 def one_person(samples: Sequence[NewShot], *, in_bulk: bool) -> tuple[list[NewShot], list[str]]:
     """The main person's samples, and a note on each stray. Raises `Refused` for a real mixture."""
     sorting = Sorting.of(samples)
-    main, *others = sorting.groups
     if sorting.refuses(in_bulk=in_bulk):
         lines = ["These look like different people. If they show one person, add --same-person."]
         for number, group in enumerate(sorting.groups, 1):
             lines.append(f"person {number}: " + ", ".join(sample.label for sample in group))
         raise Refused("\n  ".join(lines))
+    main = sorting.kept(in_bulk=in_bulk)
     cause = f"may be a different person from {main[0].label} (--same-person keeps it)"
-    return main, [f"skipped {stray.label}: {cause}" for group in others for stray in group]
+    return main, [f"skipped {stray.label}: {cause}" for stray in samples if stray not in main]
 
 
 def resembles(known: Sequence[NewShot], samples: Sequence[NewShot]) -> bool:
@@ -83,20 +104,38 @@ def resembles(known: Sequence[NewShot], samples: Sequence[NewShot]) -> bool:
 
 
 def door_would_match(known: Sequence[NewShot], samples: Sequence[NewShot]) -> bool:
-    """Proof, not just no objection: with only `known` enrolled, the samples would get in."""
+    """Whether, with only `known` enrolled, the samples would get in."""
+    return _at_the_door(known, samples).person_id is not None
+
+
+def _are_proved_one(some: Sequence[NewShot], others: Sequence[NewShot]) -> bool:
+    pairs = list(product(some, others))
+    seen = [likeness for pair in pairs if not math.isnan(likeness := _by_network(*pair))]
+    if seen and fmean(seen) >= _PROVED_BY_NETWORK:
+        return True
+    allowance = min(fmean(_allowance(*pair) for pair in pairs), _MOST_PROOF_ALLOWANCE)
+    score = _at_the_door(some, others, mirror_from=math.inf).candidates[0].score
+    return score * math.exp(allowance) >= _PROVED_BY_SCORE + _SEVERAL_SURCHARGE * (len(others) > 1)
+
+
+def _at_the_door(
+    known: Sequence[NewShot], samples: Sequence[NewShot], mirror_from: float = MIRROR_FROM
+) -> Match:
     templates = Templates(known[0].matchers)
     templates.put_member("known", as_member(known))
-    evidence = Evidence(Recogniser(templates))
+    evidence = Evidence(Recogniser(templates), mirror_from=mirror_from)
     for sample in spread(samples, CHECKPOINTS[0]):
         evidence.add(sample.template)
-    return evidence.match(final=True).person_id is not None
+    return evidence.match(final=True)
 
 
-def _cluster(logs: Matrix) -> list[list[int]]:
+def _cluster(logs: Matrix, least: float, fewest: int = 1) -> list[list[int]]:
     """Average linkage: one lucky pair cannot join two people."""
     groups = [[index] for index in range(len(logs))]
     links = np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf)
-    while links.max() >= math.log(_DOUBTFUL_BELOW):
+    for _ in range(len(logs) - fewest):
+        if links.max() < least:
+            break
         first, second = sorted(divmod(int(links.argmax()), len(links)))
         weights = [len(groups[first]), len(groups[second])]
         links[first] = links[:, first] = np.average(links[[first, second]], 0, weights)
@@ -115,7 +154,8 @@ def _log_likenesses(samples: Sequence[NewShot]) -> Matrix:
     recogniser = Recogniser(Templates())
     for row, sample in enumerate(samples):
         for column, other in enumerate(samples[:row]):
-            logs[row, column] = logs[column, row] = _by_network(sample, other)
+            likeness = np.maximum(_by_network(sample, other), _LEAST_LIKENESS)
+            logs[row, column] = logs[column, row] = math.log(_NETWORK_SCALE * likeness)
         unknown = [str(column) for column in range(row) if np.isnan(logs[row, column])]
         for column in (int(each) for each in unknown if each not in recogniser.templates):
             recogniser.templates.put_member(str(column), as_member([samples[column]]))
@@ -131,7 +171,7 @@ def _by_network(one: NewShot, other: NewShot) -> float:
     a, b = one.template.embedding, other.template.embedding
     if not (a and b and a.is_comparable(b)):
         return math.nan
-    return math.log(_NETWORK_SCALE * max(a.likeness(b), _LEAST_LIKENESS))
+    return a.likeness(b)
 
 
 def _allowance(one: NewShot, other: NewShot) -> float:

@@ -38,7 +38,7 @@ _IN_THE_RUNNING = 0.65
 # A first look this far over the threshold needs no second.
 _BEYOND_DOUBT = 0.1
 # A face that looks ahead is seldom less like its mirror image than this.
-_MIRROR_FROM = 0.24
+MIRROR_FROM = 0.24
 _MIRROR_SURCHARGE = 0.04
 # To the network, pictures less alike than this may be of two people.
 SAME_FACE = 0.4
@@ -59,7 +59,7 @@ class Evidence:
         *,
         surcharge: float = 0.0,
         early: bool = False,
-        mirror_from: float = _MIRROR_FROM,
+        mirror_from: float = MIRROR_FROM,
     ) -> None:
         self._early, self._mirror_from = early, mirror_from
         self._surcharge = surcharge
@@ -128,11 +128,11 @@ class Evidence:
         """None while more looks are wanted; `final` says that there will be none."""
         looks = len(self.probes)
         if not final and looks not in CHECKPOINTS:
-            match = self._by_esm_and_ds(_BEYOND_DOUBT)
+            match = self.by_esm_and_ds(_BEYOND_DOUBT)
             return match if self._early and match.person_id else None
         if not looks:
             return Match(None, Reason.NO_FACE, ())
-        match = self._by_esm_and_ds()
+        match = self.by_esm_and_ds()
         if match.candidates and not match.person_id and self._recogniser.templates.has_network:
             match = self._second_opinion(match)
         if match.candidates and not match.person_id:
@@ -147,7 +147,7 @@ class Evidence:
         retries = sum(len(self.probes) > checkpoint for checkpoint in CHECKPOINTS)
         return self._surcharge + _RETRY_SURCHARGE * retries + self._near_misses.surcharge(person_id)
 
-    def _by_esm_and_ds(self, margin: float = 0.0) -> Match:
+    def by_esm_and_ds(self, margin: float = 0.0) -> Match:
         ranked = self._present()
         surcharge = self._surcharge_for(ranked[0].person_id) if ranked else 0
         match = judge(ranked, margin + surcharge, self.probes)
@@ -200,7 +200,7 @@ class Evidence:
             self._mirrored = Evidence(self._recogniser, self._near_misses, surcharge=surcharge)
         for probe in self.probes[len(self._mirrored.probes) :]:
             self._mirrored.add(probe.shot.mirrored())
-        match = self._mirrored._by_esm_and_ds()
+        match = self._mirrored.by_esm_and_ds()
         if match.person_id is None or refusal.reason is Reason.NEAR_TIE:
             return refusal
         return replace(match, mirrored=True)

@@ -8,7 +8,7 @@ import pytest
 
 from gallery.store import Store
 from gallery.store.records import Consent, NewPerson
-from kiosk.admin.enrolment import importing
+from kiosk.admin.enrolment import importing, sameness
 from kiosk.cli.demo import sample_people
 from tests.kiosk.admin.enrolment.staging import ANN, BOB, CY, WALL, folder_of
 from tests.support import kiosk, listed_people
@@ -44,11 +44,19 @@ def test_bad_folders_do_not_stop_the_rest(run_import, store, tmp_path):
     folder_of(tmp_path / "Empty", [])
     folder_of(tmp_path / os.fsdecode(b"Latin-1 \xe9"), CY[:1])
     cv2.imwrite(str(folder_of(tmp_path / "Wall", []) / "1.jpg"), WALL)
-    folder_of(tmp_path / "Zed", BOB[:2])
+    folder_of(tmp_path / "Zed", BOB[:3])
     reasons = [row["reason"] for row in run_import(status=1).values() if row["reason"]]
     causes = ["already enrolled as 'Ann'", "different people", "no photos", "UTF-8", "no face"]
     assert all(cause in reason for cause, reason in zip(causes, reasons, strict=True))
-    assert shot_counts(store) == {"Ann": 3, "Zed": 2}
+    assert shot_counts(store) == {"Ann": 3, "Zed": 3}
+
+
+def test_look_alikes_in_one_flat_folder_are_not_merged(run_import, store, tmp_path, monkeypatch):
+    monkeypatch.setattr(sameness, "_DOUBTFUL_BELOW", 1e-6)  # as if nothing spoke against them
+    folder_of(tmp_path / "Ann", [*ANN[:3], *BOB[:2]])
+    notes = run_import()["Ann"]["notes"]
+    assert [note.split(":")[0] for note in notes] == ["skipped 4.pgm", "skipped 5.pgm"]
+    assert shot_counts(store) == {"Ann": 3}
 
 
 def test_a_stray_photo_of_someone_else_is_skipped(run_import, store, tmp_path):
@@ -108,13 +116,13 @@ def test_an_interrupted_import_leaves_whole_people_and_can_be_rerun(
         return person
 
     for name, photos in {"Ann": ANN, "Bob": BOB, "Cy": CY}.items():
-        folder_of(tmp_path / name, photos[:2])
+        folder_of(tmp_path / name, photos[:3])
     enrol = Store.enrol
     with monkeypatch.context() as patch:
         patch.setattr(importing, "_BATCH_PEOPLE", 1)
         patch.setattr(Store, "enrol", enrol_until_cy)
         kiosk("import", tmp_path, "--consent", "Signed", status=130)
-    assert shot_counts(store) == {"Ann": 2, "Bob": 2}
+    assert shot_counts(store) == {"Ann": 3, "Bob": 3}
     assert [row["status"] for row in run_import().values()] == ["unchanged"] * 2 + ["enrolled"]
 
 
