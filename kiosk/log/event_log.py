@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from gallery.database import Database, Trouble
@@ -44,6 +45,11 @@ class EventLog(Database):
     MIGRATIONS = MIGRATIONS
     EMPTY_IS_NEW = True
     _checked = False
+
+    @cached_property
+    def agreed(self) -> set[tuple[str, int]]:
+        """The searches and windows in which the indexes have been held against the table."""
+        return set()
 
     def error(self, trouble: Trouble, cause: object = None) -> Exception:
         reason = _REASONS.get(trouble, Reason.LOG_UNWRITABLE)

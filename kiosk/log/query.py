@@ -67,6 +67,10 @@ def span_of(log: EventLog, wanted: Filter) -> IdRange:
         return IdRange(*ends)
     first = _edge(log, wanted, "min", windows(log, IdRange(*ends)))
     last = _edge(log, wanted, "max", _windows_back(log, IdRange(*ends)))
+    # A damaged index could hide the events at either edge, or the newest.
+    for edge in (ends[1],) if first is None or last is None else (first, last):
+        for near in (edge - WINDOW, edge, edge + WINDOW):
+            _check_window(log, Filter(since=wanted.since, until=wanted.until), near)
     return NOTHING if first is None or last is None else IdRange(first, last)
 
 
@@ -76,7 +80,7 @@ def rows(log: EventLog, wanted: Filter, span: IdRange | None = None) -> Iterator
     intact = True
     for window in windows(log, span or span_of(log, wanted)):
         sound, all_sound = log.sound_rows(where, *window, *values)
-        intact &= all_sound
+        intact &= all_sound and _indexes_agree(log, wanted, window.first)
         yield from sound
     if not intact:
         raise log.altered()
@@ -87,9 +91,13 @@ def page_of(log: EventLog, wanted: Filter, size: int, page: int) -> tuple[IdRang
     """Where a page lies (page 1 is the newest), and whether older events remain."""
     where, values = conditions(wanted)
     sql = f"SELECT id FROM events WHERE {where} ORDER BY id DESC"
-    newest_first = itertools.chain.from_iterable(
-        log.run(sql, *window, *values) for window in _windows_back(log, span_of(log, wanted))
-    )
+
+    def search() -> Iterator[tuple[int]]:
+        for window in _windows_back(log, span_of(log, wanted)):
+            _check_window(log, wanted, window.first)
+            yield from log.run(sql, *window, *values)
+
+    newest_first = search()
     found = list(itertools.islice(newest_first, (page - 1) * size, page * size))
     if not found:
         return NOTHING, False
@@ -115,6 +123,47 @@ def _windows_back(log: EventLog, span: IdRange) -> Iterator[IdRange]:
             return
         first = max(last - last % WINDOW, span.first)
         yield IdRange(first, last)
+
+
+def _check_window(log: EventLog, wanted: Filter, event_id: int) -> None:
+    if not _indexes_agree(log, wanted, event_id):
+        raise log.altered()
+
+
+def _indexes_agree(log: EventLog, wanted: Filter, event_id: int) -> bool:
+    """Whether table and indexes find the same events, for each condition, in this event's window.
+
+    Damage to either would hide an event from the search, and so from the check of its hash.
+    """
+    number = event_id // WINDOW
+    asked = [("kind", wanted.kinds), ("reason", wanted.reasons)]
+    if wanted.person_id is not None:
+        asked += [("person_id", [wanted.person_id]), ("nearest_id", [wanted.person_id])]
+    if wanted.door is not None:
+        asked.append(("door COLLATE NOCASE", [wanted.door]))
+    within = f"id BETWEEN {number * WINDOW} AND {number * WINDOW + WINDOW - 1}"
+    tests: list[tuple[str, str, Sequence[object]]] = [
+        (within, _one_of(column, codes), codes) for column, codes in asked if codes
+    ]
+    if wanted.since is not None or wanted.until is not None:
+        tests.append(
+            (f"id / {WINDOW} = {number}", "time_ms >= ? AND time_ms < ?", _times_ms(wanted))
+        )
+    if not tests or (key := (repr(wanted), number)) in log.agreed:
+        return True
+    by_table = ", ".join(f"total(id) FILTER (WHERE {test})" for _, test, _ in tests)
+    by_index = ", ".join(
+        f"(SELECT total(id) FROM events WHERE {at} AND {test})" for at, test, _ in tests
+    )
+    values = [value for *_, some in tests for value in some]
+    sql = f"SELECT ({by_index}) = (SELECT {by_table} FROM events NOT INDEXED WHERE {within})"
+    if agree := bool(log.value(sql, *values, *values)):
+        log.agreed.add(key)
+    return agree
+
+
+def _one_of(column: str, values: Sequence[object]) -> str:
+    return f"{column} IN ({', '.join('?' * len(values))})"
 
 
 def _check_order(log: EventLog, earlier_id: int, later_id: int) -> None:
@@ -152,7 +201,7 @@ def conditions(wanted: Filter) -> tuple[str, list[object]]:
         values.append(wanted.door)
     for column, codes in (("reason", wanted.reasons), ("kind", wanted.kinds)):
         if codes:
-            clauses.append(f"{column} IN ({', '.join('?' * len(codes))})")
+            clauses.append(_one_of(column, codes))
             values += codes
     return " AND ".join(clauses), values
 

@@ -185,6 +185,7 @@ _FORMAT_2 = (
     "ALTER TABLE events ADD COLUMN network REAL",
     "ALTER TABLE events ADD COLUMN way TEXT",
     "ALTER TABLE events ADD COLUMN door TEXT",
+    "CREATE INDEX by_door ON events (door COLLATE NOCASE) WHERE door IS NOT NULL",
 )
 
 MIGRATIONS = (_FORMAT_1, _FORMAT_2)

@@ -5,11 +5,12 @@ import pytest
 
 from kiosk.core.reasons import Reason
 from kiosk.core.settings import LogSettings
-from kiosk.log import query
+from kiosk.log import event_log, query
 from kiosk.log.event import Event, Kind
+from kiosk.log.event_log import EventLog, LogError
 from kiosk.log.query import Filter, page_of, rows
 from kiosk.log.retention import prune
-from tests.kiosk.log.support import stored, tamper
+from tests.kiosk.log.support import entry, refusal, stored, tamper
 
 
 @pytest.fixture
@@ -68,3 +69,28 @@ def test_a_reader_that_has_paused_holds_no_lock(log):
     next(reader)
     tamper(log.path, "PRAGMA busy_timeout = 0; DELETE FROM marks")
     assert list(reader)[-1].id == 150
+
+
+@pytest.mark.parametrize("place", ["table", "index"])
+@pytest.mark.parametrize(
+    ("stored_as", "wanted"),
+    [
+        (b"rare-person", Filter("rare-person")),
+        (b"too_dark", Filter(reasons=["too_dark"])),
+        (b"Rare door", Filter(door="rare DOOR")),
+    ],
+)
+def test_damage_cannot_hide_an_event_from_a_search(tmp_path, monkeypatch, place, stored_as, wanted):
+    monkeypatch.setattr(event_log, "_SMALL_BYTES", 0)
+    path = tmp_path / "large.db"
+    with EventLog(path) as log:
+        rare = refusal(Reason.TOO_DARK, person_id="rare-person", door="Rare door")
+        log.append(entry(), rare, entry())
+        assert len(list(rows(log, wanted))) == 1
+    content = bytearray(path.read_bytes())
+    at = (content.index if place == "table" else content.rindex)(stored_as)
+    content[at + 1] ^= 1
+    path.write_bytes(content)
+    for search in (lambda log: list(rows(log, wanted)), lambda log: page_of(log, wanted, 5, 1)):
+        with EventLog(path) as log, pytest.raises(LogError, match="damaged"):
+            search(log)
