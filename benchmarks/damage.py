@@ -37,6 +37,7 @@ from kiosk.admin import erasure
 from kiosk.admin.backup import cipher
 from kiosk.cli.demo import sample_people
 from kiosk.cli.main import main as kiosk_main
+from kiosk.core import backoff, saved_json
 from kiosk.core.reasons import Reason
 from kiosk.core.site import Site
 from kiosk.core.text import table
@@ -64,7 +65,10 @@ READERS = (
     ("log", "--json"),
     ("log", "--csv", "--event", "granted"),
     ("log", "--person", SUSPENDED),
+    ("log", "--since", "2020-01-01", "--reason", "matched"),
     ("log", "--verify"),
+    ("mask",),
+    ("staff", "list"),
     ("report", "OUT.html"),
     ("export", ONE, "OUT.zip", "--force"),
 )
@@ -72,9 +76,7 @@ OTHERS = (
     ("doctor", "--only", "gallery", "--only", "log", "--only", "clock"),
     ("status",),
     ("clock",),
-    ("mask",),
     ("doors",),
-    ("staff", "list"),
     ("list", "--csv"),
     ("identify", "OUT.pgm"),
     ("explain", "OUT.pgm"),
@@ -182,7 +184,7 @@ class Sweep:
             kiosk(*command, stdin=typed, state=state)
         (state / "counts").mkdir()
         for name in ("pin-attempts.json", f"counts/spoofs-{ids[0]}.json"):
-            (state / name).write_text('{"strikes":2,"waiting":false}')
+            (state / name).write_bytes(saved_json.pack(backoff._Count(2)))
         with editing_roster(Site(state)) as roster:
             roster.doors.append(Paired("channel", bytes(range(32)), "Back"))
 

@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 
-import msgspec
-
 from gallery.files import write_whole
 from kiosk.admin.audit import record_change
+from kiosk.core import saved_json
 from kiosk.core.errors import KioskError
 from kiosk.core.site import Site
 from kiosk.core.text import counted
-from kiosk.faces.visit.mask import MOST_AREAS, Area, mask_path, read_mask
+from kiosk.faces.visit.mask import MOST_AREAS, Area, Mask, mask_path, read_mask
 from kiosk.log.event import Kind
 
 
 def masked(site: Site) -> list[Area]:
-    return read_mask(site.state_dir)
+    return read_mask(site.state_dir, site.warn)
 
 
 def set_mask(site: Site, areas: Sequence[Area]) -> None:
@@ -26,5 +25,5 @@ def set_mask(site: Site, areas: Sequence[Area]) -> None:
             "An area must lie inside the view, with its left before its right "
             "and its top above its bottom."
         )
-    write_whole(mask_path(site.state_dir), msgspec.json.encode(list(areas)))
+    write_whole(mask_path(site.state_dir), saved_json.pack(Mask(list(areas))))
     record_change(site, Kind.MASK_CHANGED, detail=counted(len(areas), "area"))

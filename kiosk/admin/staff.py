@@ -22,6 +22,7 @@ _FEWEST_DIFFERENT = 5
 # One script and one case, so that no name can be dressed up as another.
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,31}")
 _PASSES, _MEMORY_BYTES = 2, 24 << 20
+_SEAL = "checksum(name, role, password_hash)"
 
 
 class Role(StrEnum):
@@ -50,6 +51,7 @@ class _StaffFile(Database):
                 password_hash BLOB NOT NULL
             ) STRICT""",
         ),
+        ("ALTER TABLE accounts ADD COLUMN seal INTEGER", f"UPDATE accounts SET seal = {_SEAL}"),
     )
 
     def error(self, trouble: Trouble, cause: object = None) -> Exception:
@@ -61,7 +63,12 @@ class _StaffFile(Database):
         return KioskError(f"Cannot use {self.path}: {trouble}.")
 
     def accounts(self) -> list[Account]:
-        return self.rows(Account, "SELECT name, role, password_hash FROM accounts ORDER BY name")
+        self.check()
+        sql = f"SELECT name, role, password_hash FROM accounts WHERE ensure(seal = {_SEAL})"
+        return sorted(self.rows(Account, sql))
+
+    def put(self, account: Account) -> None:
+        self.run("REPLACE INTO accounts VALUES (?, ?, ?, checksum(?, ?, ?))", *account, *account)
 
     def require(self, name: str) -> Account:
         if account := _named(self.accounts(), name):
@@ -89,7 +96,7 @@ def add_account(site: Site, name: str, role: Role | None, password: str) -> Acco
         if _named(others, name):
             raise KioskError(f"There is already a staff account called {name!r}.")
         account = Account(name, role or (Role.DESK if others else Role.OWNER), hashed)
-        file.run("INSERT INTO accounts VALUES (?, ?, ?)", *account)
+        file.put(account)
     _record(site, account, f"added, as {account.role}")
     return account
 
@@ -99,7 +106,7 @@ def set_password(site: Site, name: str, password: str) -> Account:
     hashed = _hashed(password, name_key(name))
     with _StaffFile(site.staff_path) as file, file.transaction():
         account = file.require(name)._replace(password_hash=hashed)
-        file.run("UPDATE accounts SET password_hash = ? WHERE name = ?", hashed, account.name)
+        file.put(account)
     _record(site, account, "has a new password")
     return account
 
@@ -107,7 +114,7 @@ def set_password(site: Site, name: str, password: str) -> Account:
 def set_role(site: Site, name: str, role: Role) -> Account:
     with _StaffFile(site.staff_path) as file, file.transaction():
         account = _another(site, file, name)._replace(role=role)
-        file.run("UPDATE accounts SET role = ? WHERE name = ?", role, account.name)
+        file.put(account)
     _record(site, account, f"is now {role}")
     return account
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from gallery.files import write_whole
+from kiosk.core import saved_json
 
 ALL = 2**31
 _COUNTS_FOLDER = "counts"
@@ -90,7 +91,7 @@ class SavedBackoff:
                 self._path.unlink(missing_ok=True)
             else:
                 self._path.parent.mkdir(mode=0o700, exist_ok=True)
-                write_whole(self._path, msgspec.json.encode(count))
+                write_whole(self._path, saved_json.pack(count))
         except OSError:
             return False
         self._on_disk = count
@@ -112,7 +113,7 @@ class SavedBackoff:
 
 def _read(path: Path, policy: Policy) -> _Count | None:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=_Count)
+        return saved_json.unpack(path.read_bytes(), _Count)
     except FileNotFoundError:
         return None
     except (OSError, ValueError):  # the count is lost, so assume the worst

@@ -15,6 +15,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gallery.files import write_whole
+from kiosk.core import saved_json
 from kiosk.core.settings import AccessSettings
 
 _TOLERANCE_S = 120.0
@@ -195,10 +196,10 @@ class TrustedClock:
             on_disk = self._path.read_bytes()
             if on_disk != self._seen_on_disk:
                 self._seen_on_disk = on_disk
-                self._memory = self._saved = msgspec.json.decode(on_disk, type=_Memory)
+                self._memory = self._saved = saved_json.unpack(on_disk, _Memory)
 
     def _save(self) -> None:
         self._saved = self._memory  # even if it fails, so that a full disk is not tried every call
-        content = msgspec.json.encode(self._memory)
+        content = saved_json.pack(self._memory)
         write_whole(self._path, content)
         self._seen_on_disk = content

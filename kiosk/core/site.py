@@ -1,6 +1,5 @@
 """One installed door: where its state lives, its settings, and who is operating it."""
 
-import json
 import logging
 import os
 import pwd
@@ -9,6 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
+from kiosk.core import saved_json
 from kiosk.core.errors import KioskError
 from kiosk.core.settings import Settings
 
@@ -22,6 +24,10 @@ def _account() -> str:
         return os.environ.get("SUDO_USER") or pwd.getpwuid(os.getuid()).pw_name
     except KeyError:
         return f"uid {os.getuid()}"
+
+
+class _OtherDoors(msgspec.Struct):
+    names: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,7 @@ class Site:
         """This door's name, and those of the doors that share its people."""
         others = []
         with suppress(OSError, ValueError):
-            others = json.loads(self.roster_path.read_bytes()).get("names", [])
+            others = saved_json.unpack(self.roster_path.read_bytes(), _OtherDoors).names
         return [self.settings.door.name, *others]
 
 

@@ -6,11 +6,11 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import msgspec
 from msgspec import Struct, field
 
 from gallery.files import write_whole
 from gallery.store.names import name_key
+from kiosk.core import saved_json
 from kiosk.core.errors import KioskError
 from kiosk.core.site import Site, hand_over
 
@@ -50,10 +50,10 @@ def same_name(one: str, other: str) -> bool:
 
 def read_roster(site: Site) -> Roster:
     try:
-        return msgspec.json.decode(site.roster_path.read_bytes(), type=Roster)
+        return saved_json.unpack(site.roster_path.read_bytes(), Roster)
     except FileNotFoundError:
         return Roster()
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+    except ValueError as error:
         raise KioskError(
             f"{site.roster_path} is damaged. Run `kiosk unpair --all`, then pair the doors again."
         ) from error
@@ -65,11 +65,11 @@ def editing_roster(site: Site) -> Iterator[Roster]:
     try:
         fcntl.flock(lock, fcntl.LOCK_EX)
         roster = read_roster(site)
-        before = msgspec.json.encode(roster) if site.roster_path.exists() else None
+        before = saved_json.pack(roster) if site.roster_path.exists() else None
         yield roster
         if not roster.follows:
             roster.names = [door.name for door in roster.doors]
-        if (after := msgspec.json.encode(roster)) != before:
+        if (after := saved_json.pack(roster)) != before:
             write_whole(site.roster_path, after)
             hand_over(site.state_dir)
     finally:

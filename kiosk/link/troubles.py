@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from gallery.files import write_whole
+from kiosk.core import saved_json
 from kiosk.core.backoff import ALL, Backoff, Policy
 from kiosk.core.reasons import Reason
 from kiosk.core.site import Site
@@ -32,6 +33,10 @@ class Trouble(NamedTuple):
     code: str
 
 
+class _Told(msgspec.Struct):
+    troubles: list[Trouble]
+
+
 class Troubles:
     """What has been told is kept in `path`, so a restart neither repeats it nor loses its end."""
 
@@ -39,8 +44,8 @@ class Troubles:
         self._path, self._send = path, send
         self._holds: dict[Trouble, Backoff] = {}
         told: list[Trouble] = []
-        with suppress(OSError, ValueError, msgspec.DecodeError):
-            told = msgspec.json.decode(path.read_bytes(), type=list[Trouble])
+        with suppress(OSError, ValueError):
+            told = saved_json.unpack(path.read_bytes(), _Told).troubles
         self._ends_s = dict.fromkeys(told, now_s + START_SETTLE_S)
         self._saved = set(told)
 
@@ -79,7 +84,7 @@ class Troubles:
         if self._ends_s.keys() != self._saved:
             self._saved = set(self._ends_s)
             with suppress(OSError):
-                write_whole(self._path, msgspec.json.encode(sorted(self._saved)))
+                write_whole(self._path, saved_json.pack(_Told(sorted(self._saved))))
 
 
 class Alerting:

@@ -1,10 +1,13 @@
 """The parts of the view in which faces are ignored, such as a portrait or a pavement."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 from msgspec import Meta
+
+from kiosk.core import saved_json
 
 if TYPE_CHECKING:
     from kiosk.faces.finding.face import Face
@@ -29,13 +32,20 @@ class Area(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=T
         return bool(inside.all())
 
 
+class Mask(msgspec.Struct):
+    areas: list[Area]
+
+
 def mask_path(state_dir: Path) -> Path:
     return state_dir / "mask.json"
 
 
-def read_mask(state_dir: Path) -> list[Area]:
+def read_mask(state_dir: Path, warn: Callable[[str], object] = lambda _: None) -> list[Area]:
     """A damaged file masks nothing: every face still has to pass every check."""
     try:
-        return msgspec.json.decode(mask_path(state_dir).read_bytes(), type=list[Area])
+        return saved_json.unpack(mask_path(state_dir).read_bytes(), Mask).areas
+    except FileNotFoundError:
+        return []
     except (OSError, ValueError):
+        warn(f"{mask_path(state_dir)} is damaged, so nothing is masked. Set the mask again.")
         return []

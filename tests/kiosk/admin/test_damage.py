@@ -58,6 +58,12 @@ def test_damage_inside_a_value_is_neither_shown_nor_written_over(ada, site, old,
         store.set_terms(ada, Terms(suspended="suspended"))
 
 
+def test_a_damaged_staff_account_is_not_believed(site):
+    kiosk("staff", "add", "desk-one", stdin=PASSPHRASE)
+    replace_in(site.staff_path, b"desk-one", b"desk-ond")
+    assert "are damaged" in error_of("staff", "list")
+
+
 def test_one_damaged_picture_is_named_and_shuts_nobody_out(ada, site, tmp_path):
     replace_in(site.gallery_path, noise("Ada Lee shot 0")[-8:], bytes(8))
     assert ada in kiosk("doctor", "--only", "gallery", status=1).stdout

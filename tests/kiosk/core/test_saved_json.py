@@ -1,0 +1,26 @@
+from contextlib import suppress
+
+import msgspec
+
+from kiosk.core import saved_json
+
+
+class Count(msgspec.Struct):
+    strikes: int = 0
+    note: str = ""
+
+
+def test_no_flipped_bit_gives_another_value():
+    value = Count(37, 'a ,"checksum":1}')
+    packed = saved_json.pack(value)
+    assert saved_json.unpack(packed, Count) == value
+    for bit in range(8 * len(packed)):
+        damaged = bytearray(packed)
+        damaged[bit // 8] ^= 1 << bit % 8
+        with suppress(ValueError):
+            assert saved_json.unpack(bytes(damaged), Count) == value
+
+
+def test_format_1_is_read_and_can_read_these():
+    assert saved_json.unpack(b'{"strikes":3}', Count) == Count(3)
+    assert msgspec.json.decode(saved_json.pack(Count(3)), type=Count) == Count(3)
