@@ -302,4 +302,4 @@ def trace(const uint8_t[:, ::1] face, params):
             memset(&joined[written], True, count)
             joined[written] = False
             written += count
-    return vertices_array[:written].copy(), joined_array[:written].astype(bool)
+    return vertices_array[:written].copy(), joined_array[:written].view(bool).copy()

@@ -484,3 +484,11 @@ def compare(Spans probe not None, Spans model not None, const float[:, :, ::1] f
                                 &changes)
         free(ranked)
     return min(similarity, 1), changes
+
+
+def are_moderate(const float[::1] values):
+    cdef Py_ssize_t at
+    cdef int moderate = True
+    for at in range(values.shape[0]):
+        moderate &= fabsf(values[at]) <= 1e6
+    return moderate == 1

@@ -13,7 +13,11 @@ class Unit:
     def __init__(
         self, widen: Layer, filter_: Layer, stem: Layer | None, halving: bool, level: int
     ) -> None: ...
-    def run(self, picture: NDArray[np.uint8] | NDArray[np.float32]) -> NDArray[np.float32]: ...
+    def run(
+        self,
+        picture: NDArray[np.uint8] | NDArray[np.float32],
+        above: NDArray[np.float32] | None = None,
+    ) -> NDArray[np.float32]: ...
 
 class Program:
     scratch_size: int
@@ -23,3 +27,7 @@ class Program:
     def run(
         self, face: NDArray[np.uint8], scratch: NDArray[np.float32], out: NDArray[np.float32]
     ) -> None: ...
+
+def proposals(
+    cells: NDArray[np.float32], stride: float, least_score: float
+) -> list[list[float]]: ...

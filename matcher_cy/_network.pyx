@@ -7,11 +7,11 @@ at a time, so that the wide picture never leaves the cache.
 import numpy as np
 
 cimport cython
-from libc.math cimport expf
+from libc.math cimport expf, sqrtf
 from libc.stdint cimport int16_t, int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from matcher_cy._maths cimport nearest
+from matcher_cy._maths cimport exp_of, nearest
 from matcher_cy._simd cimport (HAS_PAIRS, at_level_0, at_level_1, at_level_2, dot_pairs, filled,
                                floats, floats0, floats1, floats2, from_ints, ints, ints0, ints1,
                                ints2, one_of_four, registers, where_positive)
@@ -388,6 +388,14 @@ cdef class Weights:
         return &view[0]
 
 
+cdef void add_enlarged(const float[:, :, ::1] small, float[:, :, ::1] picture):
+    cdef Py_ssize_t y, x, at
+    for y in range(picture.shape[0]):
+        for x in range(picture.shape[1]):
+            for at in range(picture.shape[2]):
+                picture[y, x, at] += small[y // 2, x // 2, at]
+
+
 @cython.final
 cdef class Unit(Weights):
     """A pointwise layer and a filter that matcher_cy.yunet has checked, at level 0 or 1.
@@ -405,8 +413,10 @@ cdef class Unit(Weights):
         self.block.widen, self.block.filter = self.panels(widen, False), self.layer(filter_)
         self.block.stride, self.stem = 1, self.panels(stem, False)
 
-    def run(self, picture):
-        """The result lasts until the next run."""
+    def run(self, picture, const float[:, :, ::1] above=None):
+        """The result lasts until the next run. `above`, of half the size, is added to the picture."""
+        if above is not None:
+            add_enlarged(above, picture)
         cdef const uint8_t[::1] source = picture.reshape(-1).view(np.uint8)
         cdef Py_ssize_t shrink = 1 + (self.halving or self.stem.outputs > 0)
         cdef Py_ssize_t rows = picture.shape[0] // shrink, cols = picture.shape[1] // shrink
@@ -463,3 +473,21 @@ cdef class Program(Weights):
                 run_1(&self.plan, &face[0, 0], &scratch[0], &out[0])
             else:
                 run_0(&self.plan, &face[0, 0], &scratch[0], &out[0])
+
+
+def proposals(const float[:, :, ::1] cells, float stride, float least_score):
+    """Each of YuNet's cells proposes a face, in strides from its own corner."""
+    cdef Py_ssize_t y, x, at
+    cdef const float* cell
+    cdef float score, width, height
+    rows = []
+    for y in range(cells.shape[0]):
+        for x in range(cells.shape[1]):
+            cell = &cells[y, x, 0]
+            score = 1 / sqrtf((1 + exp_of(-cell[0])) * (1 + exp_of(-cell[5])))
+            if score >= least_score:
+                width, height = expf(min(cell[3], <float>10)), expf(min(cell[4], <float>10))
+                row = [x + cell[1] - width / 2, y + cell[2] - height / 2, width, height]
+                row += [(y if at % 2 else x) + cell[at] for at in range(6, 16)]
+                rows.append([stride * each for each in row] + [score])
+    return rows

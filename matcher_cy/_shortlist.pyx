@@ -5,10 +5,10 @@ Rows are whole vectors long, and no value of a probe is -128.
 
 import numpy as np
 
-from libc.stdint cimport int8_t, int32_t, uint8_t
+from libc.stdint cimport INT32_MAX, INT32_MIN, int8_t, int32_t, int64_t, uint8_t
 
 from matcher_cy._simd cimport (at_level_0, at_level_1, at_level_2, dot, filled, ints, ints0, ints1,
-                               ints2)
+                               ints2, vector_loop)
 
 
 cdef struct Scan:
@@ -82,21 +82,86 @@ cdef at_level_2 multiply_2(const Scan* scan) noexcept nogil:
     multiply(scan, <const ints2*>scan.probe)
 
 
-def products(const uint8_t[:, ::1] rows, const Py_ssize_t[::1] chosen, const int8_t[::1] probe,
-             int level):
-    """With the chosen rows of signed bytes. If there is no choice, with every row of codes, each of
-    whose bytes holds 0 to 3 for each quarter of the probe, the first lowest."""
-    cdef Py_ssize_t count = rows.shape[0] if chosen is None else chosen.shape[0]
-    out_array = np.empty(count + 3, np.int32)
-    cdef int32_t[::1] out = out_array
-    cdef Scan scan = Scan(&rows[0, 0], rows.shape[1], NULL, count, &probe[0], &out[0])
-    if chosen is not None and count:
-        scan.chosen = &chosen[0]
-    with nogil:
-        if level == 2:
-            multiply_2(&scan)
-        elif level == 1:
-            multiply_1(&scan)
+cdef void scan_at(int level, const Scan* scan) noexcept nogil:
+    if level == 2:
+        multiply_2(scan)
+    elif level == 1:
+        multiply_1(scan)
+    else:
+        multiply_0(scan)
+
+
+cdef vector_loop find_bar(const int32_t* values, Py_ssize_t count, Py_ssize_t wanted,
+                          int32_t* bar) noexcept nogil:
+    """The greatest number that `wanted` of the values reach. Counting has no branch to mispredict."""
+    cdef int32_t low = INT32_MAX, high = INT32_MIN, middle, reaching
+    cdef Py_ssize_t at
+    for at in range(count):
+        low, high = min(low, values[at]), max(high, values[at])
+    while low < high:
+        middle, reaching = <int32_t>((<int64_t>low + high + 1) >> 1), 0
+        for at in range(count):
+            reaching += values[at] >= middle
+        if reaching >= wanted:
+            low = middle
         else:
-            multiply_0(&scan)
-    return out_array[:count]
+            high = middle - 1
+    bar[0] = low
+
+
+cdef void choose(const int32_t* values, Py_ssize_t count, Py_ssize_t wanted,
+                 Py_ssize_t* chosen) noexcept nogil:
+    """The places of the greatest values, in no order. It needs room for one more."""
+    cdef Py_ssize_t at, found = 0
+    cdef int32_t bar
+    find_bar(values, count, wanted, &bar)
+    for at in range(count):
+        chosen[found] = at
+        found += values[at] > bar
+    for at in range(count):
+        if found < wanted and values[at] == bar:
+            chosen[found] = at
+            found += 1
+
+
+def products(const uint8_t[:, ::1] rows, const int8_t[::1] probe, int level):
+    """With every row of signed bytes."""
+    cdef const Py_ssize_t[::1] every = np.arange(rows.shape[0] + 1)
+    out_array = np.empty(rows.shape[0] + 3, np.int32)
+    cdef int32_t[::1] out = out_array
+    cdef Scan scan = Scan(&rows[0, 0], rows.shape[1], &every[0], rows.shape[0], &probe[0], &out[0])
+    with nogil:
+        scan_at(level, &scan)
+    return out_array[:rows.shape[0]]
+
+
+def nearest(const uint8_t[:, ::1] rows, const uint8_t[:, ::1] codes, list names, int8_t[::1] probe,
+            Py_ssize_t read, Py_ssize_t wanted, int level):
+    """The `wanted` greatest products by name, best first, of the `read` rows with the best codes.
+
+    Each byte of a code holds 0 to 3 for each quarter of the probe, the first lowest.
+    """
+    cdef Py_ssize_t count = len(names), at
+    read = min(read, count)
+    wanted = max(min(wanted, read), 0)
+    cdef Py_ssize_t[::1] room = np.empty(read + wanted + count + 5, np.intp)
+    cdef Py_ssize_t* chosen = &room[0]
+    cdef Py_ssize_t* best = chosen + read + 1
+    cdef int32_t* found = <int32_t*>(best + wanted + 1)
+    cdef Scan scan = Scan(&codes[0, 0], codes.shape[1], NULL, count, &probe[0], found)
+    if not wanted:
+        return {}
+    with nogil:
+        for at in range(probe.shape[0]):
+            probe[at] = max(probe[at], <int8_t>-127)
+        if read < count:
+            scan_at(level, &scan)
+            choose(found, count, read, chosen)
+        else:
+            for at in range(count):
+                chosen[at] = at
+        scan.rows, scan.size, scan.chosen, scan.count = &rows[0, 0], rows.shape[1], chosen, read
+        scan_at(level, &scan)
+        choose(found, read, wanted, best)
+    ranked = sorted([(-found[best[at]], chosen[best[at]]) for at in range(wanted)])
+    return {names[row]: -product for product, row in ranked}

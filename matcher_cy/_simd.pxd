@@ -81,6 +81,7 @@ cdef extern from * nogil:
     #else
     #define ONE_OF_FOUR(four, lane) (four)[lane]
     #endif
+    #define PREFETCH(address) __builtin_prefetch(address, 0, 2)
     #define REGISTERS(vector) (sizeof(vector) == 64 ? 32 : REGISTERS_0)
     #define FILLED(like, value) ((__typeof__(like)){0} + (value))
     #define KEEP(mask, vector) ((mask) & (__typeof__(mask))(vector))
@@ -101,6 +102,7 @@ cdef extern from * nogil:
     ctypedef long ints1
     ctypedef long long ints2
 
+    void prefetch "PREFETCH"(const void* address)  # any address will do
     int registers "REGISTERS"(float vector)
     ints0 filled "FILLED"(ints2 like, int value)
     floats0 where_positive "WHERE_POSITIVE"(floats0 test, floats0 yes, floats0 no)

@@ -23,7 +23,7 @@ class Kernel:
     ) -> tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.uint8]]: ...
 
 def smoothed(
-    shifts: NDArray[np.float32], votes: NDArray[np.float32], cols: int
+    shifts: NDArray[np.float32], places: NDArray[np.uint8], votes: NDArray[np.float32], cols: int
 ) -> NDArray[np.float32]: ...
 def outline(
     faces: NDArray[np.int8], chosen: NDArray[np.intp], leading: int

@@ -11,7 +11,7 @@ from libc.string cimport memcpy, memset
 from matcher_cy._filters cimport fill_gaussian
 from matcher_cy._maths cimport exp_of, nearest
 from matcher_cy._simd cimport (at_level_0, at_level_1, at_level_2, dot, filled, ints, ints0, ints1,
-                               ints2, registers, vector_loop)
+                               ints2, prefetch, registers, vector_loop)
 
 from matcher_cy.cpu import aligned
 
@@ -31,18 +31,20 @@ fill_gaussian(NEARNESS, 2, 0.8)
 
 
 cdef struct Product:
-    const uint8_t* values  # signed, but with Kernel.skew added
+    const uint8_t* values  # as `dot` takes them
+    bint skewed  # they are signed bytes with 128 added, which must be taken off again
     const int32_t* starts  # of each row among the values
     Py_ssize_t rows
     Py_ssize_t runs, run_words, run_stride  # a row is in pieces, each of words of four values
     const int32_t* panel  # [word, column]
     Py_ssize_t columns  # that are wanted
     int32_t* sums  # [row, column], with room for a multiple of ROWS
+    Py_ssize_t ahead  # bytes from this panel to the next, which is fetched meanwhile
 
 
 cdef inline void multiply(const Product* p, const ints* panel) noexcept nogil:
     cdef Py_ssize_t width = 4 * PANEL // sizeof(ints), tile = registers(panel[0]) // 8
-    cdef Py_ssize_t left = 0, top, row, run, word, at
+    cdef Py_ssize_t left = 0, top, row, run, word, at, ahead
     cdef const uint8_t* rows[ROWS]
     cdef const ints* columns
     cdef ints[ROWS][4] sums
@@ -53,7 +55,7 @@ cdef inline void multiply(const Product* p, const ints* panel) noexcept nogil:
     while left * sizeof(ints) < <size_t>(4 * p.columns):
         for at in range(tile):
             start[at] = zeros
-        for word in range(p.runs * p.run_words if ints is ints2 else 0):
+        for word in range(p.runs * p.run_words if p.skewed else 0):
             for at in range(tile):
                 start[at] = dot(start[at], skews, panel[word * width + left + at])
         for top from 0 <= top < p.rows by ROWS:
@@ -62,6 +64,7 @@ cdef inline void multiply(const Product* p, const ints* panel) noexcept nogil:
                 for at in range(tile):
                     sums[row][at] = -start[at]
             columns = panel + left
+            ahead = p.ahead + top // ROWS * 64 % (tile * sizeof(ints))
             for run in range(p.runs):
                 for word in range(p.run_words):
                     for row in range(ROWS):
@@ -69,6 +72,7 @@ cdef inline void multiply(const Product* p, const ints* panel) noexcept nogil:
                         spread = filled(zeros, four)
                         for at in range(tile):
                             sums[row][at] = dot(sums[row][at], spread, columns[at])
+                    prefetch(<const char*>columns + ahead)
                     columns += width
             for row in range(ROWS):
                 for at in range(tile):
@@ -196,14 +200,14 @@ cdef class Kernel:
     def __cinit__(self, model, params, corners, handicaps, trust, float length, int level):
         self.rivals, self.sites, self.dimensions = model.cohort.shape
         self.basis, self.cohort = panels_of(model.basis), panels_of(model.cohort.swapaxes(0, 1).copy())
-        # The texture is multiplied less 128, as a signed byte.
-        bias = model.bias - 128 * model.basis.sum(axis=2, dtype=np.int32)
+        self.level, self.skew = level, 128 if level == 2 else 0
+        # Where `dot` takes signed bytes, the texture is multiplied less 128.
+        bias = model.bias - (128 - self.skew) * model.basis.sum(axis=2, dtype=np.int32)
         self.bias = np.pad(bias, ((0, 0), (0, MAX_DIMENSIONS - self.dimensions)))
         self.corners, self.handicaps, self.trust = corners, handicaps, trust
         self.weights, self.grid_cols, self.places = model.weights, model.centres.shape[1], len(trust)
         self.length, self.flat, self.head_start = length, params.flat_level, params.head_start
         self.cohort_softness, self.softness = params.cohort_softness, params.softness
-        self.level, self.skew = level, 128 if level == 2 else 0
 
     cdef void multiply(self, const Product* product) noexcept nogil:
         if self.level == 2:
@@ -224,8 +228,9 @@ cdef class Kernel:
         cdef int32_t[MOST_PLACES] starts
         cdef float[MOST_PLACES] lengths
         cdef int32_t total
-        cdef Product product = Product(&centred[0], &starts[0], self.places, BLOCK_CELLS,
-                                       BLOCK_CELLS * CHANNELS // 4, cols * CHANNELS, NULL, PANEL, NULL)
+        cdef Product product = Product(&centred[0], False, &starts[0], self.places, BLOCK_CELLS,
+                                       BLOCK_CELLS * CHANNELS // 4, cols * CHANNELS, NULL, PANEL, NULL,
+                                       self.basis.strides[1])
         with nogil:
             add_to_bytes(&texture[0, 0, 0], centred.shape[0], self.skew ^ 128, &centred[0])
             for y in range(rows):
@@ -260,8 +265,8 @@ cdef class Kernel:
         cdef float[PANEL] odds
         cdef float bar, unit = self.length * self.length
         cdef uint8_t[::1] window = np.empty(self.places * self.dimensions, np.uint8)
-        cdef Product product = Product(&window[0], &starts[0], self.places, 1, words, 0, NULL, 0,
-                                       &sums[0])
+        cdef Product product = Product(&window[0], self.skew, &starts[0], self.places, 1, words, 0,
+                                       NULL, 0, &sums[0], 0)
         with nogil:
             for at in range(self.places):
                 starts[at] = <int32_t>(at * self.dimensions)
@@ -269,8 +274,9 @@ cdef class Kernel:
                 add_to_bytes(<uint8_t*>&windows[site, 0, 0], window.shape[0], self.skew, &window[0])
                 bar = self.best_of_cohort(site, &product) + self.head_start
                 for first from 0 <= first < count by PANEL:
-                    product.panel, product.columns = panel, min(count - first, PANEL)
+                    product.panel, product.columns, product.ahead = panel, min(count - first, PANEL), 0
                     for face in range(product.columns):
+                        prefetch(&faces[first + face, site, 0] + self.dimensions)
                         for at in range(words):
                             memcpy(&panel[at * PANEL + face], &faces[first + face, site, 4 * at], 4)
                     self.search(&product, best)
@@ -296,7 +302,7 @@ cdef class Kernel:
         cdef float total = 0
         cdef Py_ssize_t at, rival
         for at in range(self.cohort.shape[1]):
-            product.panel = &self.cohort[site, at, 0, 0]
+            product.panel, product.ahead = &self.cohort[site, at, 0, 0], self.cohort.strides[1]
             product.columns = min(self.rivals - at * PANEL, PANEL)
             self.search(product, best)
             exponentials(best, 1 / (self.length * self.length * self.cohort_softness), 0, terms)
@@ -323,9 +329,13 @@ cdef class Kernel:
             votes[face] *= agreement / pairs
 
 
-def smoothed(const float[:, ::1] shifts, const float[:] votes, Py_ssize_t cols):
+def smoothed(const float[:, ::1] shifts, const uint8_t[:] places, const float[:] votes,
+             Py_ssize_t cols):
     """Each site's mean of the shifts within two sites, weighted by nearness and squared vote."""
-    cdef Py_ssize_t rows = shifts.shape[0] // cols, row, col, r, c
+    cdef Py_ssize_t rows = places.shape[0] // cols, row, col, r, c
+    for r in range(places.shape[0]):
+        if places[r] >= shifts.shape[0]:
+            raise ValueError("a ballot must come from this matcher")
     out_array = np.empty((rows, cols, 2), np.float32)
     cdef float[:, :, ::1] out = out_array
     cdef float x, y, total, weight
@@ -337,8 +347,8 @@ def smoothed(const float[:, ::1] shifts, const float[:] votes, Py_ssize_t cols):
                     for c in range(max(col - 2, 0), min(col + 3, cols)):
                         weight = ((votes[r * cols + c] * votes[r * cols + c] + 1e-4)
                                   * NEARNESS[labs(r - row)] * NEARNESS[labs(c - col)])
-                        x += weight * shifts[r * cols + c, 0]
-                        y += weight * shifts[r * cols + c, 1]
+                        x += weight * shifts[places[r * cols + c], 0]
+                        y += weight * shifts[places[r * cols + c], 1]
                         total += weight
                 out[row, col, 0], out[row, col, 1] = x / total, y / total
     return out_array

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from matcher_cy import _esm
+
 MIN_SIDE_PX = 16
 MAX_SIDE_PX = 256
 
@@ -10,13 +12,15 @@ MAX_SIDE_PX = 256
 def require_grey(face: NDArray[np.uint8]) -> None:
     if face.ndim != 2 or face.dtype != np.uint8:
         raise ValueError(f"a face must be a 2-D uint8 array, not {face.dtype} {face.shape}")
-    if not all(MIN_SIDE_PX <= side <= MAX_SIDE_PX for side in face.shape):
+    if min(face.shape) < MIN_SIDE_PX or max(face.shape) > MAX_SIDE_PX:
         raise ValueError(f"a face's sides must be {MIN_SIDE_PX} to {MAX_SIDE_PX} px: {face.shape}")
 
 
 def are_moderate(values: NDArray[np.float32]) -> bool:
-    """Whether all are numbers within ±10⁶. Their length nearly always shows it, and sooner."""
-    return bool(np.vdot(values, values) < 1e11 or np.abs(values).max() <= 1e6)
+    """Whether all are numbers within ±10⁶."""
+    if values.dtype != np.float32:
+        values = np.clip(values, -1e7, 1e7, dtype=float).astype(np.float32)
+    return _esm.are_moderate(values.ravel())
 
 
 def require_within(least: float, most: float, **values: float) -> None:

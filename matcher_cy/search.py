@@ -67,6 +67,6 @@ def correlate(rows: NDArray[np.int8], probe: NDArray[np.int8]) -> NDArray[np.int
     padding = -probe.size % 64
     padded, clipped = np.pad(rows, ((0, 0), (0, padding))), np.pad(probe.clip(-127), (0, padding))
     dense = np.ascontiguousarray(padded).view(np.uint8)
-    products = _shortlist.products(dense, np.arange(len(rows)), clipped, cpu.LEVEL)
+    products = _shortlist.products(dense, clipped, cpu.LEVEL)
     products -= rows[:, probe == -128].sum(axis=1, dtype=np.int32)
     return products

@@ -54,19 +54,12 @@ class Shortlist:
 
     def nearest(self, probe: NDArray[np.int8], count: int) -> dict[str, int]:
         """Names with their products, best first. In a probe, -128 counts as -127."""
-        probe = np.maximum(self._padded(probe), -127)
         read = max(LEAST_READ, 2 * count, len(self) // _SHARE_READ)
-        if len(self) <= read:
-            rows = np.arange(len(self))
-        else:
+        if len(self) > read:
             self._catch_up()
-            rows = _best(
-                _shortlist.products(self._codes[: len(self)], None, probe, cpu.LEVEL), read
-            )
-        products = _shortlist.products(self._rows, rows, probe, cpu.LEVEL)
-        best = (-products).argsort()[:count]
-        names = [self._names[row] for row in rows[best].tolist()]
-        return dict(zip(names, products[best].tolist(), strict=True))
+        return _shortlist.nearest(
+            self._rows, self._codes, self._names, self._padded(probe), read, count, cpu.LEVEL
+        )
 
     def _padded(self, values: NDArray[np.int8]) -> NDArray[np.int8]:
         if values.shape != (self._width,) or values.dtype != np.int8:
@@ -90,11 +83,6 @@ class Shortlist:
         first, second, third, last = levels.reshape(len(values), 4, -1).swapaxes(0, 1)
         self._codes[rows] = first + 4 * second + 16 * third + 64 * last
         exact.fill(0)
-
-
-def _best(products: NDArray[np.int32], count: int) -> NDArray[np.intp]:
-    """In no order."""
-    return products.argpartition(-count)[-count:]
 
 
 def _zeros(count: int, width: int) -> NDArray[np.uint8]:

@@ -141,8 +141,8 @@ class BlockMatcher:
             == (len(self.model.bias), len(ballot.shares))
         ):
             raise ValueError("a ballot must come from this matcher")
-        shifts_px = self._shifts_px.take(ballot.places[:, face], axis=0)
-        return _votes.smoothed(shifts_px, ballot.votes[:, face], self.model.centres.shape[1])
+        places, votes = ballot.places[:, face], ballot.votes[:, face]
+        return _votes.smoothed(self._shifts_px, places, votes, self.model.centres.shape[1])
 
     def sameness(self, faces: NDArray[np.int8]) -> float:
         """The mean likeness, block for block, among some faces: 1 if all are one picture."""

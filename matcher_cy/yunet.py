@@ -89,30 +89,11 @@ class _YuNet:
             pictures.append(unit.run(pictures[-1]))
         found, above = [], None
         for end, unit, head in zip(_SCALE_ENDS, self._units[_NECK:], self._heads, strict=True):
-            picture = pictures[end]
-            if above is not None:
-                picture += above.repeat(2, axis=0).repeat(2, axis=1)
-            above = unit.run(picture)
-            found.append(self._faces(head.run(above), len(grey) // len(above)))
-        rows = np.concatenate(found)
-        boxes = rows[:, :4].clip(-1e4, 1e4).astype(int).tolist()
-        kept = cv2.dnn.NMSBoxes(boxes, rows[:, 14].tolist(), self._least_score, _OVERLAP)
-        return np.asarray(rows[np.array(kept, int)])
-
-    def _faces(self, cells: Floats, stride_px: int) -> Floats:
-        """Each cell proposes a face, in strides from its own corner."""
-        chances = (1 + np.tanh(cells[..., 0:6:5] / 2)) / 2
-        scores = np.sqrt(chances[..., 0] * chances[..., 1])
-        y, x = np.nonzero(scores >= self._least_score)
-        rows = np.empty((len(x), 15), np.float32)
-        if len(rows):
-            chosen, corners = cells[y, x], np.column_stack([x, y])
-            rows[:, 2:4] = np.exp(np.minimum(chosen[:, 3:5], 10))
-            rows[:, :2] = corners + chosen[:, 1:3] - rows[:, 2:4] / 2
-            rows[:, 4:14] = np.tile(corners, 5) + chosen[:, 6:]
-            rows[:, :14] *= stride_px
-            rows[:, 14] = scores[y, x]
-        return rows
+            above = unit.run(pictures[end], above)
+            found += _network.proposals(head.run(above), len(grey) // len(above), self._least_score)
+        boxes = [[int(each) if abs(each) < 1e4 else 10_000 for each in row[:4]] for row in found]
+        kept = cv2.dnn.NMSBoxes(boxes, [row[14] for row in found], self._least_score, _OVERLAP)
+        return np.array([found[at] for at in kept], np.float32).reshape(-1, 15)
 
 
 def _joined(layers: list[Layer]) -> Layer:

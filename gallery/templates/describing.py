@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from gallery.templates._describing import pack_strings, unpack_strings
 from gallery.templates.covers import WEIGHTS_FILE, covered_sites
 from gallery.templates.embedding import EMBEDDING_BYTES, Embedding, network_input
 from gallery.templates.head import face_on
@@ -31,7 +32,6 @@ FACE = np.s_[FACE_TOP : FACE_TOP + 160, FACE_LEFT : FACE_LEFT + 160]
 
 # Raise this with any change to the code that turns a shot into bytes; caches then rebuild.
 _RECIPE = 1
-_STEPS_PER_PX = 64
 _CHECKSUM_BYTES = 4
 
 _fitted = files("gallery").joinpath("blocks.npz").read_bytes()
@@ -71,7 +71,7 @@ describe = Matchers().describe
 
 # Where DS+ votes in a shot; the first site within ESM's face; and the distance between sites.
 SITES_PX = Matchers().blocks.centres_px
-SITE_ORIGIN = SITES_PX[0, 0] - (FACE_LEFT, FACE_TOP)
+SITE_ORIGIN = float(SITES_PX[0, 0, 0] - FACE_LEFT), float(SITES_PX[0, 0, 1] - FACE_TOP)
 SITE_STEP_PX = float(SITES_PX[0, 1, 0] - SITES_PX[0, 0, 0])
 SITE_WEIGHTS, _ANCHORS = _MODEL.weights, _MODEL.bias
 
@@ -98,25 +98,19 @@ class Template:
         return float(self.covered @ SITE_WEIGHTS) + unseen_share(self.shot.crop)
 
     def to_bytes(self) -> bytes:
-        """For enrolment, so without what is covered: the anchors, the vertices (the lowest bit of
-        x says joined), any embedding (which makes the length odd), and a checksum."""
+        """For enrolment, so without what is covered: the anchors, the strings,
+        any embedding (which makes the length odd), and a checksum."""
         body = self._uncovered + (self.embedding.to_bytes() if self.embedding else b"")
         return body + _checksum(body)
 
     @cached_property
     def _uncovered(self) -> bytes:
-        vertices = np.rint(self.stringface.vertices * _STEPS_PER_PX).astype("<i2")
-        vertices[:, 0] = vertices[:, 0] & ~1 | _joined_in_the_open(self.stringface, self.covered)
-        return bytes((self.anchors * ~self.covered[:, None]).tobytes() + vertices.tobytes())
-
-
-def _joined_in_the_open(stringface: Stringface, covered: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """A primitive whose nearest site is covered becomes a null."""
-    midpoints = (stringface.vertices + np.roll(stringface.vertices, 1, axis=0)) / 2
-    column, row = np.rint((midpoints - SITE_ORIGIN) / SITE_STEP_PX).astype(int).T
-    sites = np.ravel_multi_index((row, column), SITES_PX.shape[:2], mode="clip")
-    joined: NDArray[np.bool_] = stringface.joined & ~covered[sites]
-    return joined
+        covered = self.covered.reshape(SITES_PX.shape[:2]).view(np.uint8)
+        vertices, joined = self.stringface.vertices, self.stringface.joined.view(np.uint8)
+        strings = pack_strings(vertices, joined, covered, *SITE_ORIGIN, SITE_STEP_PX)
+        anchors = self.anchors.copy()
+        anchors[self.covered] = 0
+        return anchors.tobytes() + strings
 
 
 def is_intact(packed: bytes) -> bool:
@@ -148,8 +142,7 @@ def mean_embedding(packed: Sequence[bytes]) -> Embedding | None:
 
 
 def stringface_of(packed: bytearray) -> Stringface:
-    vertices = np.frombuffer(packed, "<i2").reshape(-1, 2)
-    return Stringface(vertices * np.float32(1 / _STEPS_PER_PX), (vertices[:, 0] & 1).astype(bool))
+    return Stringface(*unpack_strings(packed))
 
 
 def _checksum(body: bytes | memoryview) -> bytes:

@@ -30,6 +30,8 @@ _EYES_AND_MOUTH, _NOSE = [0, 1, 3, 4], 2
 # The least-squares plane through four landmarks is this matrix times them.
 _PLANE_FIT = np.linalg.pinv(np.c_[MEAN_LANDMARKS[_EYES_AND_MOUTH], np.ones(4)])
 _MEAN_NOSE = np.r_[MEAN_LANDMARKS[_NOSE], 1]
+# The same for all five, with the nose's offset from that plane as the third row.
+_POSE_FIT = np.insert(np.insert(_PLANE_FIT, 2, -_MEAN_NOSE @ _PLANE_FIT, 0), _NOSE, (0, 0, 1, 0), 1)
 # A turn of about 35°. Beyond it the far cheek is hidden, and a warp would only smear.
 _FARTHEST_NOSE_PX = 28
 _DEEPEST = -0.7
@@ -58,7 +60,6 @@ def _depths() -> NDArray[np.float32]:
 
 def face_on(shot: Shot) -> NDArray[np.uint8]:
     """Eyes and mouth give the face's plane, and the nose's offset from it gives the turn."""
-    plane = _PLANE_FIT @ shot.landmarks[_EYES_AND_MOUTH]
-    nose = shot.landmarks[_NOSE] - _MEAN_NOSE @ plane
-    nose = np.minimum(np.maximum(nose, -_FARTHEST_NOSE_PX), _FARTHEST_NOSE_PX)
-    return sample_relief(shot.crop, _depths(), np.array([plane[0], plane[1], nose, plane[2]]))
+    pose = _POSE_FIT.dot(shot.landmarks)
+    pose[2] = [min(max(px, -_FARTHEST_NOSE_PX), _FARTHEST_NOSE_PX) for px in pose[2].tolist()]
+    return sample_relief(shot.crop, _depths(), pose)

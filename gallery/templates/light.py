@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gallery.templates._describing import changes, share_in_shadow
+
 # Deep shadow is under this share of the face's own highlights, so skin tone plays little part.
 _SHADOW_LEVEL = 0.3
 # Something shows even there, so it counts for less than a cover.
@@ -16,9 +18,7 @@ _STREAK_RATIO, _EACH_STREAKED_SIDE = 0.04, 0.055
 
 
 def shadow_share(crop: NDArray[np.uint8]) -> float:
-    inner = np.sort(crop[58:184:4, 50:176:4], axis=None, kind="stable")
-    highlight = int(inner[len(inner) * 9 // 10])
-    return np.count_nonzero(inner < _SHADOW_LEVEL * highlight) / len(inner)
+    return share_in_shadow(crop[58:184:4, 50:176:4], _SHADOW_LEVEL)
 
 
 def lift_shadows(crop: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -31,11 +31,11 @@ def lift_shadows(crop: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def unseen_share(crop: NDArray[np.uint8]) -> float:
-    small = cv2.resize(crop, (56, 56), interpolation=cv2.INTER_AREA).astype(np.float32)
+    small = np.asarray(cv2.resize(crop, (56, 56), interpolation=cv2.INTER_AREA), np.uint8)
     sides = (small[:9, 12:44], small.T[:8, 14:46], small.T[-8:, 14:46])
     return _SHADOW_WEIGHT * shadow_share(crop) + _EACH_STREAKED_SIDE * sum(map(_is_streaked, sides))
 
 
-def _is_streaked(strip: NDArray[np.float32]) -> bool:
-    along, across = strip[1:] - strip[:-1], strip[:, 1:] - strip[:, :-1]
-    return bool(np.vdot(along, along) < _STREAK_RATIO * np.vdot(across, across))
+def _is_streaked(strip: NDArray[np.uint8]) -> bool:
+    along, across = changes(strip)
+    return along < _STREAK_RATIO * across

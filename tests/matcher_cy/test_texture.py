@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from matcher_cy.limits import MAX_SIDE_PX, MIN_SIDE_PX
-from matcher_cy.texture import CELL_PX, CHANNELS, texture_of
+from matcher_cy.texture import CELL_PX, CHANNELS, mirrored, texture_of
 from tests.matcher_cy.drawing import clouds, generators
 from tests.matcher_cy.oracles.blocks import texture
 
@@ -24,6 +24,11 @@ def test_texture_agrees_with_its_definition(rng, rows, cols, blur_px):
 @pytest.mark.parametrize("shape", [(MIN_SIDE_PX, MAX_SIDE_PX), (MAX_SIDE_PX, MIN_SIDE_PX)])
 def test_the_widest_and_tallest_pictures(shape):
     assert_agrees(clouds(np.random.default_rng(0), *shape))
+
+
+def test_a_texture_can_be_mirrored_without_its_face():
+    face = clouds(np.random.default_rng(0), 64, 48)
+    np.testing.assert_allclose(mirrored(texture_of(face)), texture_of(face[:, ::-1]), atol=1)
 
 
 def test_a_lone_bright_spot_saturates_without_wrapping():

@@ -16,6 +16,7 @@ from matcher_cy.esm import Ensemble
 from matcher_cy.network import Network
 from matcher_cy.params import PAPER_BLOCKS, TUNED_STRINGS, TUNED_VOTES
 from matcher_cy.search import correlate
+from matcher_cy.shortlist import Shortlist
 from matcher_cy.stringface import build_stringface
 from matcher_cy.texture import texture_of
 from matcher_cy.votes import BlockMatcher
@@ -28,7 +29,7 @@ KERNELS = [(_esm, "Spans")] + [
     (module, name)
     for module in MODULES
     for name, value in vars(module).items()
-    if "cython_function" in type(value).__name__ and not name.startswith("_")
+    if "cython_function" in type(value).__name__ and not name.startswith(("_", "are_moderate"))
 ]
 MATCHER = BlockMatcher(block_model(np.random.default_rng(0)), TUNED_VOTES)
 
@@ -40,6 +41,8 @@ def use_every_kernel(seed):
     observed = [observe(each, PAPER_BLOCKS) for each in (face, face[::-1])]
     windows = MATCHER.windows(texture_of(face))
     outline = MATCHER.outline_of_probe(windows)
+    shortlist = Shortlist(len(outline))
+    shortlist.put("itself", outline)
     return (
         strings.segments(strings),
         vote_shares(observed, observed, PAPER_BLOCKS).tolist(),
@@ -48,7 +51,7 @@ def use_every_kernel(seed):
         MATCHER.sameness(MATCHER.model.cohort),
         sample_square(face, 1j, 90, 50).tolist(),
         sample_relief(face, np.zeros((50, 50), np.float32), np.eye(4, 2)).tolist(),
-        _shortlist.products(np.ones((50, 64), np.uint8), None, outline[:256], 0).tolist(),
+        shortlist.nearest(outline, 5),
         correlate(outline[None].repeat(50, axis=0), outline).tolist(),
     )
 

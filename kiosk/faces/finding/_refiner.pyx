@@ -219,6 +219,28 @@ def fit_similarity(const float complex[::1] upright, const float complex[::1] se
     return pose.factor, pose.shift
 
 
+def place(const float complex[:] points, double complex factor, double complex shift):
+    result = np.empty(points.shape[0], np.complex64)
+    cdef float complex[::1] placed = result
+    cdef Py_ssize_t at
+    for at in range(points.shape[0]):
+        placed[at] = <float complex>(factor * <double complex>points[at] + shift)
+    return result
+
+
+def standardise(float[::1] values, const float[::1] usual):
+    """Takes off the usual values and then the mean, and scales what is left to unit length."""
+    cdef Py_ssize_t at, count = min(values.shape[0], usual.shape[0])
+    cdef float total = 0, square = 0
+    for at in range(count):
+        values[at] -= usual[at]
+        total += values[at]
+        square += values[at] * values[at]
+    cdef float mean = total / count, gain = 1 / sqrtf(square - total * mean)
+    for at in range(count):
+        values[at] = (values[at] - mean) * gain
+
+
 def settle(grey, double complex factor, double complex shift, const float complex[::1] shape, stages):
     """The landmarks that the stages move the mean `shape` to, from where it is placed at first.
 

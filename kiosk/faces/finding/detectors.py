@@ -91,10 +91,10 @@ class YuNet:
     def propose(self, grey: Image) -> list[Proposal]:
         below, beside = (-side % yunet.STRIDE_PX for side in grey.shape)
         padded = cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_CONSTANT)
-        rows = self._detect(np.asarray(padded, np.uint8))
+        rows = self._detect(np.asarray(padded, np.uint8)).tolist()
         # A point far outside the picture is no face, and would overflow the geometry.
-        near = (np.abs(rows) < 2 * max(padded.shape)).all(axis=1)
-        return [_from_yunet_row(row) for row in rows[near].tolist()]
+        far = 2 * max(padded.shape)
+        return [_from_yunet_row(row) for row in rows if all(abs(each) < far for each in row)]
 
 
 def _from_yunet_row(row: list[float]) -> Proposal:

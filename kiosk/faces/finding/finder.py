@@ -117,7 +117,8 @@ class FaceFinder:
         left, right = sorted((complex(*eyes[:2]), complex(*eyes[2:])), key=lambda eye: eye.real)
         given = self._average_face(left, right)
         face = self._refiner.refine(image, given, FROM_NEAR)
-        moved = np.abs(as_points(face.landmarks) - given)[:2].max() / abs(right - left)
+        seen_left, seen_right = as_points(face.landmarks)[:2].tolist()
+        moved = max(abs(seen_left - left), abs(seen_right - right)) / abs(right - left)
         trusted = any(face.confidence >= least and moved <= most for least, most in _EYE_TOLERANCES)
         return face if trusted else Face(as_landmarks(given))
 

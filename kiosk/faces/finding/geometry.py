@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from kiosk.faces.finding._refiner import fit_similarity
+from kiosk.faces.finding._refiner import fit_similarity, place
 from matcher_cy.warp import sample_square
 
 Image = NDArray[np.uint8]
@@ -53,14 +53,15 @@ class Similarity(NamedTuple):
 
     @classmethod
     def through_eyes(cls, upright: Points, left: complex, right: complex) -> "Similarity":
-        factor = (right - left) / complex(upright[1] - upright[0])
-        return cls(factor, left - factor * complex(upright[0]))
+        first, second = upright[:2].tolist()
+        factor = (right - left) / (second - first)
+        return cls(factor, left - factor * first)
 
     def to_picture(self, points: Points) -> Points:
-        return points * np.complex64(self.factor) + np.complex64(self.shift)
+        return place(np.asarray(points, np.complex64), *self)
 
     def to_upright(self, points: Points) -> Points:
-        return (points - np.complex64(self.shift)) / np.complex64(self.factor)
+        return Similarity(1 / self.factor, -self.shift / self.factor).to_picture(points)
 
 
 class Region:

@@ -4,7 +4,6 @@ Each stage cuts a small upright window at the current guess and regresses the la
 gradient histograms. `benchmarks/fit_refiner.py` fits the weights.
 """
 
-import math
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kiosk.faces.finding._refiner import Layers, histograms, settle
+from kiosk.faces.finding._refiner import Layers, histograms, settle, standardise
 from kiosk.faces.finding.face import Face
 from kiosk.faces.finding.geometry import Image, Points, Region, Similarity, as_landmarks
 
@@ -71,19 +70,14 @@ class Refiner:
         points = self.settle(region, pose, stages)
         seen = WINDOWS["judge"].read(region, self.pose_of(points))
         log_odds = float(self._layers["judge"].run(seen)[0])
-        return Face(as_landmarks(points), log_odds, self._appearance(seen))
+        standardise(seen, self._mean_appearance)
+        return Face(as_landmarks(points), log_odds, seen)
 
     def settle(self, region: Region, pose: Similarity, stages: tuple[str, ...]) -> Points:
         steps = [self._stages[stage] for stage in stages]
         return region.to_picture(
             settle(region.pixels, *region.within(pose), self.mean_shape, steps)
         )
-
-    def _appearance(self, seen: NDArray[np.float32]) -> NDArray[np.float32]:
-        own: NDArray[np.float32] = seen - self._mean_appearance
-        own -= own.sum() / len(own)
-        own /= math.sqrt(own @ own)
-        return own
 
 
 @cache

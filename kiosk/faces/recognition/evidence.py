@@ -40,6 +40,8 @@ _BEYOND_DOUBT = 0.1
 # A face that looks ahead is seldom less like its mirror image than this.
 MIRROR_FROM = 0.24
 _MIRROR_SURCHARGE = 0.04
+# Mirror images that reach the bar win a third of the votes or more.
+_LEAST_MIRRORED_DS = 0.29
 # To the network, pictures less alike than this may be of two people.
 SAME_FACE = 0.4
 # A look that scores this many times the middle one does not speak for the visit.
@@ -101,16 +103,23 @@ class Evidence:
                 scores[candidate.person_id].append(candidate)
         return self._scores | scores
 
-    def _rank(self) -> list[Candidate]:
+    def _gain(self) -> float:
+        if len(self.probes) == 1:
+            return 1
         anchors = np.array([probe.anchors for probe in self.probes])
         sameness = self._recogniser.matchers.blocks.sameness(anchors)
-        gain = variety_gain(max(sameness, _LEAST_SAMENESS))
+        return variety_gain(max(sameness, _LEAST_SAMENESS))
+
+    def _rank(self) -> list[Candidate]:
+        gain = self._gain()
         totals = [self._total(looks, gain) for looks in self._scores.values()]
         return sorted(totals, key=lambda each: -each.score)
 
     def _total(self, looks: list[Candidate], gain: float) -> Candidate:
-        ds, esm = [each.ds for each in looks], _capped_mean([each.esm for each in looks])
-        total = replace(looks[-1], ds=gain * _capped_mean(ds), esm=esm)
+        total = looks[-1]
+        if len(looks) > 1:
+            ds, esm = [each.ds for each in looks], [each.esm for each in looks]
+            total = replace(total, ds=gain * _capped_mean(ds), esm=_capped_mean(esm))
         if total.score < THRESHOLDS.admit:
             return total
         earned = [
@@ -196,6 +205,9 @@ class Evidence:
         if max(each.score for each in refusal.candidates) < self._mirror_from:
             return refusal
         if self._mirrored is None:
+            shares = (self._recogniser.ds_in_a_mirror(each) for each in self.probes)
+            if not any(self._gain() * share >= _LEAST_MIRRORED_DS for share in shares):
+                return refusal
             surcharge = self._surcharge + _MIRROR_SURCHARGE
             self._mirrored = Evidence(self._recogniser, self._near_misses, surcharge=surcharge)
         for probe in self.probes[len(self._mirrored.probes) :]:

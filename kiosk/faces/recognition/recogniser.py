@@ -1,20 +1,21 @@
 """One picture against the gallery: shortlist, DS+, then ESM on the people DS+ proposes."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gallery.templates.describing import SITE_ORIGIN, SITE_STEP_PX, SITES_PX, Matchers, Template
 from gallery.templates.members import Member, Templates
 from gallery.templates.shot import Shot
 from kiosk.faces.recognition.match import Candidate
 from matcher_cy.esm import Displacement, Ensemble
+from matcher_cy.texture import mirrored
 from matcher_cy.votes import Ballot
 
 __all__ = ["Candidate", "Look", "Recogniser", "variety_gain"]
-_FIELD_ORIGIN = (float(SITE_ORIGIN[0]), float(SITE_ORIGIN[1]))
 
 SHORTLIST_SHOTS = 48
 _SHORTLIST_LEAST_PEOPLE = 8
@@ -76,6 +77,12 @@ class Recogniser:
         """Exactly these people; without `learnt`, by their enrolled shots alone."""
         return self._score(self.matchers.describe(face), people, len(people), 0, learnt)
 
+    def ds_in_a_mirror(self, probe: Template) -> float:
+        """Roughly the best DS+ of the mirror image, at a third of the cost of a look."""
+        windows = self.matchers.blocks.windows(mirrored(probe.texture))
+        people = self.shortlist(replace(probe, windows=windows))
+        return max(self._vote(windows, people)[0]) if people else 0
+
     def shortlist(self, probe: Template) -> list[str]:
         people, room = [], self._shortlist_shots
         for person_id in self.templates.nearest(probe, room):
@@ -96,15 +103,7 @@ class Recogniser:
         """ESM runs on the first `always` people and on DS+'s best `proposals` of the rest."""
         if not people:
             return Look(())
-        members = [self.templates[person_id] for person_id in people]
-        anchors = [each.anchors if learnt else each.anchors[: each.enrolled] for each in members]
-        if not all(each.is_held for each in members):
-            # The one who could not be read might have been the visitor, or their look-alike.
-            anchors = [np.zeros_like(each) for each in anchors]
-        ballot = self.matchers.blocks.vote(probe.windows, np.concatenate(anchors))
-        bounds = list(pairwise(accumulate(map(len, anchors), initial=0)))
-        shares = ballot.shares.tolist()
-        ds = [_pooled(each, shares[a:b]) for each, (a, b) in zip(members, bounds, strict=True)]
+        ds, ballot, bounds = self._vote(probe.windows, people, learnt)
         proposed = sorted(range(always, len(people)), key=lambda at: -ds[at])[:proposals]
         strings = Ensemble(probe.stringface, self.matchers.strings.esm)
         candidates = [
@@ -113,12 +112,27 @@ class Recogniser:
         ]
         return Look(tuple(sorted(candidates, key=lambda each: -each.score)))
 
+    def _vote(
+        self, windows: NDArray[np.int8], people: Sequence[str], learnt: bool = True
+    ) -> tuple[list[float], Ballot, list[tuple[int, int]]]:
+        """Each person's DS+, the ballot, and where their shots lie in it."""
+        members = [self.templates[person_id] for person_id in people]
+        anchors = [each.anchors if learnt else each.anchors[: each.enrolled] for each in members]
+        if not all(each.is_held for each in members):
+            # The one who could not be read might have been the visitor, or their look-alike.
+            anchors = [np.zeros_like(each) for each in anchors]
+        ballot = self.matchers.blocks.vote(windows, np.concatenate(anchors))
+        bounds = list(pairwise(accumulate(map(len, anchors), initial=0)))
+        shares = ballot.shares.tolist()
+        ds = [_pooled(each, shares[a:b]) for each, (a, b) in zip(members, bounds, strict=True)]
+        return ds, ballot, bounds
+
     def _confirm(
         self, strings: Ensemble, person_id: str, ds: float, ballot: Ballot, first: int, end: int
     ) -> Candidate:
         shot = int(ballot.shares[first:end].argmax())
         offsets = self.matchers.blocks.offsets_px(ballot, first + shot)
-        field = Displacement(offsets, _FIELD_ORIGIN, SITE_STEP_PX)
+        field = Displacement(offsets, SITE_ORIGIN, SITE_STEP_PX)
         model = Ensemble(self.templates[person_id].stringface(shot), self.matchers.strings.esm)
         votes = ballot.votes[:, first + shot].reshape(SITES_PX.shape[:2])
         return Candidate(person_id, strings.similarity(model, field), ds, shot, votes, field)
