@@ -11,10 +11,10 @@ from libc.math cimport expf, sqrtf
 from libc.stdint cimport int16_t, int32_t, uint8_t
 from libc.string cimport memcpy, memset
 
-from matcher_cy._maths cimport exp_of, nearest
-from matcher_cy._simd cimport (HAS_PAIRS, at_level_0, at_level_1, at_level_2, dot_pairs, filled,
-                               floats, floats0, floats1, floats2, from_ints, ints, ints0, ints1,
-                               ints2, one_of_four, registers, where_positive)
+from matcher_cy._maths cimport Bits, exp_of, nearest
+from matcher_cy._simd cimport (PER_WORD_0, PER_WORD_1, PER_WORD_2, at_level_0, at_level_1, at_level_2,
+                               dot_word, floats, floats0, floats1, floats2, from_ints, ints, ints0,
+                               ints1, ints2, one_of_four, registers, where_positive)
 
 from matcher_cy.cpu import aligned
 
@@ -23,18 +23,22 @@ cdef enum:
     MOST_CHANNELS = 1024
     TILE = 8  # pixels multiplied at once, at most
     TAPS = 9
-    LEVELS = 16383  # of a value in fixed point, either side of 0
+    # Of a value in fixed point, either side of 0.
+    HALF_WORD_LEVELS = 16383
+    BYTE_LEVELS = 127
     PATCH = TAPS + 3  # a pixel's neighbours, and whether it lies at the top, the left, or both
 
 MAX_BLOCKS, MAX_CHANNELS, TILE_PX = MOST_BLOCKS, MOST_CHANNELS, TILE
 # By level, the outputs that a pointwise layer works out together.
 PANELS = (2 * sizeof(floats0) // 4, 2 * sizeof(floats1) // 4, 2 * sizeof(floats2) // 4)
+PER_WORD = (PER_WORD_0, PER_WORD_1, PER_WORD_2)
 
 
 cdef struct Layer:
     const float* weights
     const float* bias
     const float* units  # of each output's weights, if they are in fixed point
+    const float* starts  # and the integers that their sums start from
     float slope  # below zero
     Py_ssize_t inputs, outputs
 
@@ -91,94 +95,117 @@ cdef inline void pointwise(const Layer* layer, const float* pixels, Py_ssize_t c
             first += tile
 
 
-cdef inline float to_fixed_point(const floats* values, Py_ssize_t count, int16_t* out) noexcept nogil:
-    """Returns the unit. There are a multiple of eight vectors."""
-    cdef floats[8] most
-    cdef Py_ssize_t at, lane
-    cdef float largest = 1e-20
-    memset(most, 0, sizeof(most))
-    for at in range(0, count * 4 // <Py_ssize_t>sizeof(floats), 8):
-        for lane in range(8):
-            most[lane] = greater(most[lane], activate(values[at + lane], -1))
-    for lane in range(1, 8):
-        most[0] = greater(most[0], most[lane])
-    for lane in range(<Py_ssize_t>sizeof(floats) // 4):
-        largest = max(largest, (<float*>most)[lane])
-    cdef float gain = LEVELS / largest
+cdef inline float to_fixed_point(const float* values, Py_ssize_t count, int per_word, uint8_t skew,
+                                 int32_t* out) noexcept nogil:
+    """Returns the unit. Without its sign, a float sorts as its bits."""
+    cdef Bits largest, value
+    cdef int32_t most = 1 << 23
+    cdef Py_ssize_t at
     for at in range(count):
-        out[at] = <int16_t>nearest((<const float*>values)[at] * gain)
-    return largest / LEVELS
+        value.real = values[at]
+        most = max(most, <int32_t>(value.whole & 0x7FFFFFFF))
+    largest.whole = most
+    cdef float unit = max(largest.real, <float>1e-20) / (BYTE_LEVELS if per_word == 4 else HALF_WORD_LEVELS)
+    cdef float gain = 1 / unit
+    for at in range(count):
+        if per_word == 4:
+            (<uint8_t*>out)[at] = <uint8_t>(nearest(values[at] * gain) + skew)
+        else:
+            (<int16_t*>out)[at] = <int16_t>nearest(values[at] * gain)
+    return unit
 
 
-cdef inline void multiply_tile(const ints* weights, const int16_t* pixels, Py_ssize_t inputs,
-                               ints* out) noexcept nogil:
-    cdef Py_ssize_t pair, at, tile = registers(out[0]) // 4
+cdef inline void multiply_tile(const ints* weights, const ints* starts, const int32_t* pixels,
+                               Py_ssize_t words, ints* out) noexcept nogil:
+    cdef Py_ssize_t word, lane, at, tile = registers(out[0]) // 4
+    cdef Py_ssize_t lanes = 4 if sizeof(ints) == 16 and tile == TILE else 1  # NEON loads four
     cdef ints[TILE] left, right
-    cdef ints spread = filled(out[0], 0)
-    cdef int32_t two
     for at in range(tile):
-        left[at] = right[at] = spread
-    for pair in range(inputs // 2):
-        for at in range(tile):
-            memcpy(&two, pixels + at * inputs + 2 * pair, 4)
-            spread = filled(out[0], two)
-            left[at] = dot_pairs(left[at], spread, weights[2 * pair])
-            right[at] = dot_pairs(right[at], spread, weights[2 * pair + 1])
+        left[at], right[at] = starts[0], starts[1]
+    for word from 0 <= word < words by lanes:
+        for lane in range(lanes):
+            for at in range(tile):
+                left[at] = dot_word(left[at], pixels + at * words + word, lane, weights[0])
+                right[at] = dot_word(right[at], pixels + at * words + word, lane, weights[1])
+            weights += 2
     for at in range(tile):
         out[2 * at], out[2 * at + 1] = left[at], right[at]
 
 
-cdef inline void mix(const Layer* layer, const float* pixels, Py_ssize_t count, int16_t* spare,
+cdef inline void mix(const Layer* layer, const float* pixels, Py_ssize_t count, int32_t* spare,
                      floats* out) noexcept nogil:
-    """`pointwise`, in 16 bits if the layer is. Its weights are then [panel, pair, output, 2]."""
-    if not (HAS_PAIRS and layer.units):
+    """`pointwise`, in fixed point if the layer is. Its weights are then [panel, word, output]."""
+    cdef int per_word = PER_WORD_2 if floats is floats2 else PER_WORD_1 if floats is floats1 else PER_WORD_0
+    if not (per_word and layer.units):
         pointwise(layer, pixels, count, out)
         return
-    cdef Py_ssize_t inputs = layer.inputs, width = layer.outputs * 4 // sizeof(floats)
+    cdef Py_ssize_t words = layer.inputs // per_word, width = layer.outputs * 4 // sizeof(floats)
     cdef Py_ssize_t panel, first, at, group, tile = registers(out[0]) // 4
-    cdef float slope = layer.slope, unit = to_fixed_point(<floats*>pixels, count * inputs, spare)
+    cdef uint8_t skew = 128 if floats is floats2 else 0
+    cdef float unit = to_fixed_point(pixels, count * layer.inputs, per_word, skew, spare)
+    cdef float slope = layer.slope
     cdef const floats* weights
+    cdef const floats* starts
+    cdef const int32_t* inputs
     cdef floats[2 * TILE] sums
     cdef floats[2] units, bias
     cdef floats total
     for panel in range(width // 2):
-        weights = <const floats*>layer.weights + panel * inputs
+        weights = <const floats*>layer.weights + 2 * panel * words
+        starts = <const floats*>layer.starts + 2 * panel
         for group in range(2):
             units[group] = (<const floats*>layer.units)[2 * panel + group] * unit
             bias[group] = (<const floats*>layer.bias)[2 * panel + group]
         for first from 0 <= first < count by tile:
+            inputs = spare + first * words
             if floats is floats2:
-                multiply_tile(<const ints2*>weights, spare + first * inputs, inputs, <ints2*>sums)
+                multiply_tile(<const ints2*>weights, <const ints2*>starts, inputs, words, <ints2*>sums)
             elif floats is floats1:
-                multiply_tile(<const ints1*>weights, spare + first * inputs, inputs, <ints1*>sums)
+                multiply_tile(<const ints1*>weights, <const ints1*>starts, inputs, words, <ints1*>sums)
             else:
-                multiply_tile(<const ints0*>weights, spare + first * inputs, inputs, <ints0*>sums)
+                multiply_tile(<const ints0*>weights, <const ints0*>starts, inputs, words, <ints0*>sums)
             for at in range(tile):
                 for group in range(2):
                     total = from_ints(sums[2 * at + group]) * units[group] + bias[group]
                     out[(first + at) * width + 2 * panel + group] = activate(total, slope)
 
 
+cdef inline floats add_column(floats total, const floats* taps, floats above, floats level,
+                              floats below) noexcept nogil:
+    return total + taps[0] * above + taps[3] * level + taps[6] * below
+
+
 cdef inline void depthwise(const Layer* layer, floats** rows, Py_ssize_t count, Py_ssize_t stride,
                            floats* out) noexcept nogil:
-    """3×3 over rows that start with a pixel of zeros. The weights are [tap, channel]."""
+    """3×3 over rows that start with a pixel of zeros. The weights are [tap, channel].
+
+    Each column is read once, and added to the outputs that are `begun` and `due`.
+    """
     cdef Py_ssize_t width = layer.outputs * 4 // sizeof(floats), group, x, tap, at
     cdef const floats* above = rows[0]
     cdef const floats* level = rows[1]
     cdef const floats* below = rows[2]
     cdef floats[TAPS] w
-    cdef floats bias, total
+    cdef floats bias, begun, due, a, b, c
     cdef float slope = layer.slope
     for group in range(width):
-        bias = (<const floats*>layer.bias)[group]
+        begun = bias = (<const floats*>layer.bias)[group]
         for tap in range(TAPS):
             w[tap] = (<const floats*>layer.weights)[tap * width + group]
+        at = group + width
+        a, b, c = above[at], level[at], below[at]
+        due = add_column(bias, &w[1], a, b, c)
         for x in range(count):
-            total = bias
-            for tap in range(3):
-                at = (x * stride + tap) * width + group
-                total = total + w[tap] * above[at] + w[3 + tap] * level[at] + w[6 + tap] * below[at]
-            out[x * width + group] = activate(total, slope)
+            if stride == 1:
+                begun = add_column(bias, &w[0], a, b, c)
+            at += width
+            a, b, c = above[at], level[at], below[at]
+            out[x * width + group] = activate(add_column(due, &w[2], a, b, c), slope)
+            if stride == 2:
+                begun = add_column(bias, &w[0], a, b, c)
+                at += width
+                a, b, c = above[at], level[at], below[at]
+            due = add_column(begun, &w[1], a, b, c)
 
 
 cdef inline void dense(const Layer* layer, const float* values, float* out) noexcept nogil:
@@ -200,7 +227,7 @@ cdef inline void convolve(const Block* block, const float* picture, Py_ssize_t h
     cdef Py_ssize_t count = side // block.stride, row = row_size * 4 // sizeof(floats)
     cdef floats* rows[3]
     cdef floats* filtered = scratch + 3 * row
-    cdef int16_t* spare = <int16_t*>(scratch + 4 * row)
+    cdef int32_t* spare = <int32_t*>(scratch + 4 * row)
     for at in range(3):
         rows[at] = scratch + at * row
         memset(rows[at], 0, (side + 2) * width * sizeof(floats))
@@ -275,7 +302,7 @@ cdef inline void run(const Plan* plan, const uint8_t* face, floats* scratch,
         excite(block, <floats*>fresh, side * side, <floats*>picture)
     block = &plan.blocks[plan.count - 1]
     for at in range(side):
-        mix(&block.widen, picture + at * side * block.widen.inputs, side, <int16_t*>scratch,
+        mix(&block.widen, picture + at * side * block.widen.inputs, side, <int32_t*>scratch,
             <floats*>(fresh + at * side * block.widen.outputs))
     memcpy(pooled, block.filter.bias, block.filter.outputs * sizeof(float))
     for at in range(side * side):
@@ -358,27 +385,28 @@ cdef class Weights:
 
     cdef Layer layer(self, layer):
         if layer is None:
-            return Layer(NULL, NULL, NULL, 1, 0, 0)
+            return Layer(NULL, NULL, NULL, NULL, 1, 0, 0)
         inputs, outputs = layer.weights.shape
-        return Layer(self.keep(layer.weights), self.keep(layer.bias), NULL, layer.slope, inputs,
-                     outputs)
+        return Layer(self.keep(layer.weights), self.keep(layer.bias), NULL, NULL, layer.slope,
+                     inputs, outputs)
 
     cdef Layer panels(self, layer, bint fixed_point):
         if layer is None:
             return self.layer(None)
-        cdef const float* kept_units = NULL
-        weights, panel = layer.weights, PANELS[self.level]
-        inputs, outputs = weights.shape
-        if fixed_point and HAS_PAIRS:
-            # As fine as they can be with no sum of products overflowing, even once rounded.
-            sizes = np.abs(weights)
-            units = np.maximum(sizes.max(0) / 32767, sizes.sum(0) / ((1 << 17) - inputs)) + 1e-30
-            pairs = np.rint(weights / units).astype(np.int16).reshape(-1, 2, outputs)
-            weights = pairs.swapaxes(1, 2).copy().view(np.float32)
-            kept_units = self.keep(units)
-        weights = weights.reshape(len(weights), -1, panel).swapaxes(0, 1)
-        return Layer(self.keep(weights), self.keep(layer.bias), kept_units, layer.slope, inputs,
-                     outputs)
+        cdef Layer laid_out = Layer(NULL, self.keep(layer.bias), NULL, NULL, layer.slope, 0, 0)
+        weights, per_word = layer.weights, PER_WORD[self.level]
+        laid_out.inputs, laid_out.outputs = inputs, outputs = weights.shape
+        if fixed_point and per_word:
+            sizes = np.abs(weights) + 1e-30
+            units = sizes.max(0) / BYTE_LEVELS
+            if per_word == 2:  # as fine as they can be with no sum overflowing, even once rounded
+                units = np.maximum(sizes.max(0) / 32767, sizes.sum(0) / ((1 << 17) - inputs))
+            whole = np.rint(weights / units).astype(f"i{4 // per_word}")
+            starts = whole.sum(0, np.int32) * np.int32(-128 if self.level == 2 else 0)
+            laid_out.units, laid_out.starts = self.keep(units), self.keep(starts.view(np.float32))
+            weights = whole.reshape(-1, per_word, outputs).swapaxes(1, 2).copy().view(np.float32)
+        laid_out.weights = self.keep(weights.reshape(len(weights), -1, PANELS[self.level]).swapaxes(0, 1))
+        return laid_out
 
     cdef const float* keep(self, values) except NULL:
         copy = aligned(values.size)

@@ -5,6 +5,8 @@
 #
 # Where that is not fast enough, an inline function is written once over a fused vector type, and
 # called from three others that return `at_level_0`, `1` and `2`. matcher_cy/cpu.py names the levels.
+from libc.stdint cimport int32_t
+
 cdef extern from * nogil:
     """
     #include <stdint.h>
@@ -24,24 +26,23 @@ cdef extern from * nogil:
     #define HAS __builtin_cpu_supports
     #define BEST_LEVEL() (!HAS("avx2") || !HAS("fma") ? 0 : HAS("avx512vnni") && HAS("avx512bw") \
                           && HAS("avx512vl") && HAS("avx512dq") ? 2 : 1)
-    enum { BYTES_1 = 32, BYTES_2 = 64, REGISTERS_0 = 16, HAS_PAIRS = 1 };
+    enum { BYTES_1 = 32, BYTES_2 = 64, REGISTERS_0 = 16 };
+    enum { PER_WORD_0 = 2, PER_WORD_1 = 2, PER_WORD_2 = 4 };
     #define EVEN(P, v) P##srai_epi16(P##slli_epi16(v, 8), 8)
     #define DOT(P, a, b) P##add_epi32(P##madd_epi16(EVEN(P, a), EVEN(P, b)), \
                                       P##madd_epi16(P##srai_epi16(a, 8), P##srai_epi16(b, 8)))
     #define DOT_0 sums + (ints0)DOT(_mm_, (__m128i)a, (__m128i)b)
     #define DOT_1 sums + (ints1)DOT(_mm256_, (__m256i)a, (__m256i)b)
     #define DOT_2 (ints2)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)a, (__m512i)b)
-    #define PAIRS_0 sums + (ints0)_mm_madd_epi16((__m128i)a, (__m128i)b)
-    #define PAIRS_1 sums + (ints1)_mm256_madd_epi16((__m256i)a, (__m256i)b)
-    #define PAIRS_2 (ints2)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b)
+    #define WORD_0 sums + (ints0)_mm_madd_epi16(_mm_set1_epi32(four[lane]), (__m128i)b)
+    #define WORD_1 sums + (ints1)_mm256_madd_epi16(_mm256_set1_epi32(four[lane]), (__m256i)b)
     #else
     #define VECTOR_LOOP AT_LEVEL_0
     #define USING_2
     #define DOT_2 DOT_0
-    enum { BYTES_1 = 16, BYTES_2 = 16, REGISTERS_0 = 32, HAS_PAIRS = 0 };
-    #define PAIRS_0 sums + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16)
-    #define PAIRS_1 PAIRS_0
-    #define PAIRS_2 PAIRS_0
+    enum { BYTES_1 = 16, BYTES_2 = 16, REGISTERS_0 = 32 };
+    enum { PER_WORD_0 = 0, PER_WORD_1 = 4, PER_WORD_2 = 0 };
+    #define WORD_0 sums
     #if defined(__aarch64__) && defined(__linux__)
     #include <arm_neon.h>
     #include <sys/auxv.h>
@@ -51,12 +52,15 @@ cdef extern from * nogil:
         vmull_s8(vget_low_s8((int8x16_t)a), vget_low_s8((int8x16_t)b)), \
         vmull_high_s8((int8x16_t)a, (int8x16_t)b)))
     #define DOT_1 vdotq_s32(sums, (int8x16_t)b, (int8x16_t)a)
+    #define LANE(n) vdotq_laneq_s32(sums, (int8x16_t)b, (int8x16_t)*(const ints0*)four, n)
+    #define WORD_1 lane == 0 ? LANE(0) : lane == 1 ? LANE(1) : lane == 2 ? LANE(2) : LANE(3)
     #else
     #define USING_1
     #define BEST_LEVEL() 0
     #define PRODUCT(up) (a << up >> 24) * (b << up >> 24)
     #define DOT_0 sums + PRODUCT(0) + PRODUCT(8) + PRODUCT(16) + PRODUCT(24)
     #define DOT_1 DOT_0
+    #define WORD_1 WORD_0
     #endif
     #endif
 
@@ -70,9 +74,10 @@ cdef extern from * nogil:
     static inline ints0 dot_0(ints0 sums, ints0 a, ints0 b) { return DOT_0; }
     USING_1 static inline ints1 dot_1(ints1 sums, ints1 a, ints1 b) { return DOT_1; }
     USING_2 static inline ints2 dot_2(ints2 sums, ints2 a, ints2 b) { return DOT_2; }
-    static inline ints0 pairs_0(ints0 sums, ints0 a, ints0 b) { return PAIRS_0; }
-    USING_1 static inline ints1 pairs_1(ints1 sums, ints1 a, ints1 b) { return PAIRS_1; }
-    USING_2 static inline ints2 pairs_2(ints2 sums, ints2 a, ints2 b) { return PAIRS_2; }
+    #define WORD_OF(ints) ints sums, const int32_t* four, long lane, ints b
+    static inline ints0 word_0(WORD_OF(ints0)) { return WORD_0; }
+    USING_1 static inline ints1 word_1(WORD_OF(ints1)) { return WORD_1; }
+    USING_2 static inline ints2 word_2(WORD_OF(ints2)) { return dot_2(sums, (ints2){0} + four[lane], b); }
 
     #define FROM_INTS(bits) __builtin_convertvector((__typeof__(bits > 0))bits, __typeof__(bits))
     #ifdef __aarch64__
@@ -109,10 +114,11 @@ cdef extern from * nogil:
     # A factor for a vector. NEON loads all four at once, and multiplies by a lane of them.
     float one_of_four "ONE_OF_FOUR"(const float* four, Py_ssize_t lane)
     floats0 from_ints "FROM_INTS"(floats0 bits)
-    bint HAS_PAIRS  # whether `dot_pairs` does twice the work of a multiplication of floats
-    ints0 pairs_0(ints0 sums, ints0 a, ints0 b)
-    ints1 pairs_1(ints1 sums, ints1 a, ints1 b)
-    ints2 pairs_2(ints2 sums, ints2 a, ints2 b)
+    # By level, the values in a word for `dot_word`, or 0 where floats are as quick.
+    int PER_WORD_0, PER_WORD_1, PER_WORD_2
+    ints0 word_0(ints0 sums, const int32_t* four, long lane, ints0 b)
+    ints1 word_1(ints1 sums, const int32_t* four, long lane, ints1 b)
+    ints2 word_2(ints2 sums, const int32_t* four, long lane, ints2 b)
     ints0 dot_0(ints0 sums, ints0 a, ints0 b)
     ints1 dot_1(ints1 sums, ints1 a, ints1 b)
     ints2 dot_2(ints2 sums, ints2 a, ints2 b)
@@ -128,14 +134,14 @@ ctypedef fused ints:
     ints2
 
 
-cdef inline ints dot_pairs(ints sums, ints a, ints b) noexcept nogil:
-    """Adds to each lane the products of its two 16-bit halves."""
+cdef inline ints dot_word(ints sums, const int32_t* four, long lane, ints b) noexcept nogil:
+    """Adds to each lane its products with one of four words: of 16-bit halves, or else as `dot`."""
     if ints is ints2:
-        return pairs_2(sums, a, b)
+        return word_2(sums, four, lane, b)
     elif ints is ints1:
-        return pairs_1(sums, a, b)
+        return word_1(sums, four, lane, b)
     else:
-        return pairs_0(sums, a, b)
+        return word_0(sums, four, lane, b)
 
 
 cdef inline ints dot(ints sums, ints a, ints b) noexcept nogil:

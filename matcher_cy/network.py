@@ -12,8 +12,8 @@ from matcher_cy.network_file import read_network
 class Network:
     """From the two files of OpenVINO's format. One may be shared between threads.
 
-    On x86-64, where that is nearly twice as fast, most products are in 16-bit fixed point, unless
-    it must be `exact`.
+    Unless it must be `exact`, most products are in fixed point where that is quicker: in bytes on a
+    Pi 5 or with VNNI, and in 16 bits on other x86-64.
     """
 
     def __init__(self, xml: bytes, weights: bytes, *, exact: bool = False) -> None:

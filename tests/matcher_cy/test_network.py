@@ -24,7 +24,7 @@ def test_a_network_gives_what_its_layers_give_one_at_a_time(side, blocks):
     for face in (noise(side), np.zeros((side, side), np.uint8), noise(2 * side)[::2, ::2]):
         expected = oracle.embed(*files, face)
         assert exact.embed(face) == pytest.approx(expected, abs=1e-5)
-        assert usual.embed(face) == pytest.approx(expected, abs=1e-3)
+        assert usual.embed(face) @ expected > 0.998
 
 
 def test_the_published_network_does_too(yunet_model):
@@ -32,7 +32,9 @@ def test_the_published_network_does_too(yunet_model):
     files = [stem.with_suffix(suffix).read_bytes() for suffix in (".xml", ".bin")]
     vector = Network(*files).embed(noise(128))
     assert (vector.shape, vector.dtype) == ((256,), np.float32)
-    assert vector == pytest.approx(oracle.embed(*files, noise(128)), abs=1e-3)
+    expected = oracle.embed(*files, noise(128))
+    assert Network(*files, exact=True).embed(noise(128)) == pytest.approx(expected, abs=1e-4)
+    assert vector @ expected > 0.99
 
 
 @pytest.mark.usefixtures("each_cpu_level")

@@ -1,6 +1,5 @@
 """The checks against the gallery that every enrolment passes, and the storing of it."""
 
-import math
 from collections.abc import Sequence
 
 from gallery.store import Store
@@ -99,13 +98,14 @@ class Enroller:
 
     def _known_as(self, samples: Sequence[NewShot], person: Person | None) -> str | None:
         """Whom else the door would take these samples for."""
-        mirror_from = math.inf if all(map(self._is_plainly_new, samples)) else 0
-        evidence = Evidence(self._recogniser, surcharge=self._surcharge, mirror_from=mirror_from)
+        evidence = Evidence(self._recogniser, surcharge=self._surcharge)
         for sample in spread(samples, _LOOKS):
             evidence.add(sample.template)
-        match = evidence.match(final=True)
-        if self._surcharge and match.way is not Way.CLEAR:  # the network confuses sketches
-            match = evidence.by_esm_and_ds()
+        match = evidence.by_esm_and_ds()
+        if not match.person_id and not all(map(self._is_plainly_new, samples)):
+            fuller = evidence.match(final=True)
+            if not self._surcharge or fuller.way is Way.CLEAR:  # the network confuses sketches
+                match = fuller
         if match.reason is Reason.NEAR_TIE:
             matches = [candidate.person_id for candidate in match.candidates[:2]]
         else:

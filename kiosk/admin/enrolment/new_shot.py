@@ -17,6 +17,7 @@ from kiosk.faces.finding.quality import INNER_FACE, yaw_degrees
 MAX_SHOTS = 24
 # The offset keeps the noise in deep shadow from counting.
 _LOG_LEVELS = np.log(np.arange(256) + 8)
+_LEFT_LESS_RIGHT = np.tile(np.repeat([1, -1], 16), 32) / (16 * 32)
 
 T = TypeVar("T")
 
@@ -34,8 +35,9 @@ class NewShot:
     def of(cls, label: str, packed: PackedShot, matchers: Matchers | None = None) -> Self:
         """Describes the shot as stored, so that a rebuilt template equals the first one."""
         shot = unpack_shot(packed)
-        left, right = np.hsplit(_LOG_LEVELS[shot.crop[INNER_FACE][::4, ::4]], 2)
-        sidelight = float(left.mean() - right.mean())
+        sidelight = float(
+            _LOG_LEVELS.take(shot.crop[INNER_FACE][::4, ::4]).ravel() @ _LEFT_LESS_RIGHT
+        )
         matchers = matchers or Matchers()
         template, yaw = matchers.embed(shot), yaw_degrees(Face(shot.landmarks))
         return cls(label, packed, template, yaw, sidelight, matchers)

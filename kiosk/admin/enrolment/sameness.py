@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from gallery.templates.members import Templates
 from kiosk.admin.enrolment.new_shot import NewShot, as_member, spread
 from kiosk.admin.enrolment.request import Refused
-from kiosk.faces.recognition.evidence import CHECKPOINTS, MIRROR_FROM, Evidence, Match
+from kiosk.faces.recognition.evidence import CHECKPOINTS, Evidence
 from kiosk.faces.recognition.recogniser import Recogniser
 
 # Likenesses, on the scale of the door's score. Measure them again if the matchers change.
@@ -105,7 +105,7 @@ def resembles(known: Sequence[NewShot], samples: Sequence[NewShot]) -> bool:
 
 def door_would_match(known: Sequence[NewShot], samples: Sequence[NewShot]) -> bool:
     """Whether, with only `known` enrolled, the samples would get in."""
-    return _at_the_door(known, samples).person_id is not None
+    return _at_the_door(known, samples).match(final=True).person_id is not None
 
 
 def _are_proved_one(some: Sequence[NewShot], others: Sequence[NewShot]) -> bool:
@@ -114,19 +114,17 @@ def _are_proved_one(some: Sequence[NewShot], others: Sequence[NewShot]) -> bool:
     if seen and fmean(seen) >= _PROVED_BY_NETWORK:
         return True
     allowance = min(fmean(_allowance(*pair) for pair in pairs), _MOST_PROOF_ALLOWANCE)
-    score = _at_the_door(some, others, mirror_from=math.inf).candidates[0].score
+    score = _at_the_door(some, others).by_esm_and_ds().candidates[0].score
     return score * math.exp(allowance) >= _PROVED_BY_SCORE + _SEVERAL_SURCHARGE * (len(others) > 1)
 
 
-def _at_the_door(
-    known: Sequence[NewShot], samples: Sequence[NewShot], mirror_from: float = MIRROR_FROM
-) -> Match:
+def _at_the_door(known: Sequence[NewShot], samples: Sequence[NewShot]) -> Evidence:
     templates = Templates(known[0].matchers)
     templates.put_member("known", as_member(known))
-    evidence = Evidence(Recogniser(templates), mirror_from=mirror_from)
+    evidence = Evidence(Recogniser(templates))
     for sample in spread(samples, CHECKPOINTS[0]):
         evidence.add(sample.template)
-    return evidence.match(final=True)
+    return evidence
 
 
 def _cluster(logs: Matrix, least: float, fewest: int = 1) -> list[list[int]]:

@@ -38,7 +38,7 @@ _IN_THE_RUNNING = 0.65
 # A first look this far over the threshold needs no second.
 _BEYOND_DOUBT = 0.1
 # A face that looks ahead is seldom less like its mirror image than this.
-MIRROR_FROM = 0.24
+_MIRROR_FROM = 0.24
 _MIRROR_SURCHARGE = 0.04
 # Mirror images that reach the bar win a third of the votes or more.
 _LEAST_MIRRORED_DS = 0.29
@@ -49,10 +49,7 @@ _STANDS_OUT = 1.4
 
 
 class Evidence:
-    """`surcharge` raises every bar. With `early`, a look beyond doubt decides at once.
-
-    A refusal that scores `mirror_from` is tried again as its mirror image.
-    """
+    """`surcharge` raises every bar. With `early`, a look beyond doubt decides at once."""
 
     def __init__(
         self,
@@ -61,9 +58,8 @@ class Evidence:
         *,
         surcharge: float = 0.0,
         early: bool = False,
-        mirror_from: float = MIRROR_FROM,
     ) -> None:
-        self._early, self._mirror_from = early, mirror_from
+        self._early = early
         self._surcharge = surcharge
         self._asked: dict[int, Embedding] = {}  # the looks that the network has seen
         self._mirrored: Evidence | None = None
@@ -202,7 +198,7 @@ class Evidence:
 
     def _in_a_mirror(self, refusal: Match) -> Match:
         """Phones mirror selfies, and some cameras their picture."""
-        if max(each.score for each in refusal.candidates) < self._mirror_from:
+        if max(each.score for each in refusal.candidates) < _MIRROR_FROM:
             return refusal
         if self._mirrored is None:
             shares = (self._recogniser.ds_in_a_mirror(each) for each in self.probes)
