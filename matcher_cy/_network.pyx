@@ -115,21 +115,29 @@ cdef inline float to_fixed_point(const float* values, Py_ssize_t count, int per_
     return unit
 
 
+cdef inline void add_word(const ints* weights, const int32_t* pixels, Py_ssize_t words, long lane,
+                          ints* sums) noexcept nogil:
+    cdef Py_ssize_t at
+    for at in range(registers(sums[0]) // 4):
+        sums[2 * at] = dot_word(sums[2 * at], pixels + at * words, lane, weights[2 * lane])
+        sums[2 * at + 1] = dot_word(sums[2 * at + 1], pixels + at * words, lane, weights[2 * lane + 1])
+
+
 cdef inline void multiply_tile(const ints* weights, const ints* starts, const int32_t* pixels,
                                Py_ssize_t words, ints* out) noexcept nogil:
-    cdef Py_ssize_t word, lane, at, tile = registers(out[0]) // 4
-    cdef Py_ssize_t lanes = 4 if sizeof(ints) == 16 and tile == TILE else 1  # NEON loads four
-    cdef ints[TILE] left, right
-    for at in range(tile):
-        left[at], right[at] = starts[0], starts[1]
-    for word from 0 <= word < words by lanes:
-        for lane in range(lanes):
-            for at in range(tile):
-                left[at] = dot_word(left[at], pixels + at * words + word, lane, weights[0])
-                right[at] = dot_word(right[at], pixels + at * words + word, lane, weights[1])
-            weights += 2
-    for at in range(tile):
-        out[2 * at], out[2 * at + 1] = left[at], right[at]
+    cdef Py_ssize_t word, at, tile = registers(out[0]) // 4
+    cdef bint by_fours = sizeof(ints) == 16 and tile == TILE  # NEON loads four words at once
+    cdef ints[2 * TILE] sums
+    for at in range(2 * tile):
+        sums[at] = starts[at & 1]
+    for word from 0 <= word < words by (4 if by_fours else 1):
+        add_word(weights + 2 * word, pixels + word, words, 0, &sums[0])
+        if by_fours:
+            add_word(weights + 2 * word, pixels + word, words, 1, &sums[0])
+            add_word(weights + 2 * word, pixels + word, words, 2, &sums[0])
+            add_word(weights + 2 * word, pixels + word, words, 3, &sums[0])
+    for at in range(2 * tile):
+        out[at] = sums[at]
 
 
 cdef inline void mix(const Layer* layer, const float* pixels, Py_ssize_t count, int32_t* spare,
@@ -175,7 +183,7 @@ cdef inline floats add_column(floats total, const floats* taps, floats above, fl
     return total + taps[0] * above + taps[3] * level + taps[6] * below
 
 
-cdef inline void depthwise(const Layer* layer, floats** rows, Py_ssize_t count, Py_ssize_t stride,
+cdef inline void depthwise(const Layer* layer, floats** rows, Py_ssize_t count, bint halving,
                            floats* out) noexcept nogil:
     """3×3 over rows that start with a pixel of zeros. The weights are [tap, channel].
 
@@ -196,12 +204,12 @@ cdef inline void depthwise(const Layer* layer, floats** rows, Py_ssize_t count, 
         a, b, c = above[at], level[at], below[at]
         due = add_column(bias, &w[1], a, b, c)
         for x in range(count):
-            if stride == 1:
+            if not halving:
                 begun = add_column(bias, &w[0], a, b, c)
             at += width
             a, b, c = above[at], level[at], below[at]
             out[x * width + group] = activate(add_column(due, &w[2], a, b, c), slope)
-            if stride == 2:
+            if halving:
                 begun = add_column(bias, &w[0], a, b, c)
                 at += width
                 a, b, c = above[at], level[at], below[at]
@@ -242,11 +250,11 @@ cdef inline void convolve(const Block* block, const float* picture, Py_ssize_t h
             else:
                 memset(rows[2], 0, (side + 2) * width * sizeof(floats))
         if block.narrow.outputs:
-            depthwise(&block.filter, rows, count, block.stride, filtered)
+            depthwise(&block.filter, rows, count, block.stride == 2, filtered)
             mix(&block.narrow, <float*>filtered, count, spare,
                 <floats*>(out + y * count * block.narrow.outputs))
         else:
-            depthwise(&block.filter, rows, count, block.stride, <floats*>out + y * count * width)
+            depthwise(&block.filter, rows, count, block.stride == 2, <floats*>out + y * count * width)
 
 
 cdef inline void excite(const Block* block, const floats* fresh, Py_ssize_t count,
