@@ -9,15 +9,11 @@ MAX_BLOCKS: int
 MAX_CHANNELS: int
 TILE_PX: int
 
-class Unit:
+class Units:
     def __init__(
-        self, widen: Layer, filter_: Layer, stem: Layer | None, halving: bool, level: int
+        self, stem: Layer, units: Sequence[tuple[Layer, Layer, int, bool, int]], level: int
     ) -> None: ...
-    def run(
-        self,
-        picture: NDArray[np.uint8] | NDArray[np.float32],
-        above: NDArray[np.float32] | None = None,
-    ) -> NDArray[np.float32]: ...
+    def run(self, grey: NDArray[np.uint8], wanted: Sequence[int]) -> list[NDArray[np.float32]]: ...
 
 class Program:
     scratch_size: int

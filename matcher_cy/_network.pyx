@@ -351,35 +351,56 @@ cdef inline void halve(const floats* picture, Py_ssize_t rows, Py_ssize_t cols, 
             out += width
 
 
-cdef struct Step:
-    const Block* block
-    const Layer* stem  # has outputs if the picture is grey bytes, twice the size
-    const void* picture
-    Py_ssize_t rows, cols, row_size
+cdef inline void add_enlarged(const floats* small, Py_ssize_t rows, Py_ssize_t cols, Py_ssize_t width,
+                              floats* picture) noexcept nogil:
+    cdef Py_ssize_t y, x, at
+    for y in range(rows):
+        for x in range(cols):
+            for at in range(width):
+                picture[at] += small[((y >> 1) * (cols >> 1) + (x >> 1)) * width + at]
+            picture += width
+
+
+cdef struct Unit:
+    Block block
+    Py_ssize_t source, above  # earlier units; the first reads the grey picture, through the stem
     bint halving
-    float* shrunk
-    float* out
+    Py_ssize_t rows, cols, start  # of its result, in the room
 
 
-cdef inline void take(const Step* step, floats* scratch) noexcept nogil:
-    cdef const float* picture = <const float*>step.picture
-    if step.stem.outputs:
-        patches_of(<const uint8_t*>picture, 2 * step.rows, 2 * step.cols, step.out)
-        pointwise(step.stem, step.out, step.rows * step.cols, <floats*>step.shrunk)
-        picture = step.shrunk
-    if step.halving:
-        halve(<floats*>picture, 2 * step.rows, 2 * step.cols,
-              step.block.widen.inputs * 4 // sizeof(floats), <floats*>step.shrunk)
-        picture = step.shrunk
-    convolve(step.block, picture, step.rows, step.cols, scratch, step.row_size, step.out)
+cdef struct Graph:
+    Layer stem
+    Unit[MOST_BLOCKS] units
+    Py_ssize_t count, row_size, shrunk_start
 
 
-cdef at_level_0 take_0(const Step* step, float* scratch) noexcept nogil:
-    take(step, <floats0*>scratch)
+cdef inline void take(const Graph* graph, const uint8_t* grey, floats* scratch) noexcept nogil:
+    cdef float* room = <float*>scratch
+    cdef float* shrunk = room + graph.shrunk_start
+    cdef float* picture
+    cdef const Unit* unit
+    cdef Py_ssize_t at, width
+    for at in range(graph.count):
+        unit = &graph.units[at]
+        picture, width = room + graph.units[unit.source].start, unit.block.widen.inputs * 4 // sizeof(floats)
+        if at == 0:
+            patches_of(grey, 2 * unit.rows, 2 * unit.cols, picture)
+            pointwise(&graph.stem, picture, unit.rows * unit.cols, <floats*>shrunk)
+        elif unit.halving:
+            halve(<floats*>picture, 2 * unit.rows, 2 * unit.cols, width, <floats*>shrunk)
+        elif unit.above:
+            add_enlarged(<floats*>(room + graph.units[unit.above].start), unit.rows, unit.cols, width,
+                         <floats*>picture)
+        convolve(&unit.block, shrunk if unit.halving else picture, unit.rows, unit.cols, scratch,
+                 graph.row_size, room + unit.start)
 
 
-cdef at_level_1 take_1(const Step* step, float* scratch) noexcept nogil:
-    take(step, <floats1*>scratch)
+cdef at_level_0 take_0(const Graph* graph, const uint8_t* grey, float* room) noexcept nogil:
+    take(graph, grey, <floats0*>room)
+
+
+cdef at_level_1 take_1(const Graph* graph, const uint8_t* grey, float* room) noexcept nogil:
+    take(graph, grey, <floats1*>room)
 
 
 cdef class Weights:
@@ -424,53 +445,60 @@ cdef class Weights:
         return &view[0]
 
 
-cdef void add_enlarged(const float[:, :, ::1] small, float[:, :, ::1] picture):
-    cdef Py_ssize_t y, x, at
-    for y in range(picture.shape[0]):
-        for x in range(picture.shape[1]):
-            for at in range(picture.shape[2]):
-                picture[y, x, at] += small[y // 2, x // 2, at]
-
-
 @cython.final
-cdef class Unit(Weights):
-    """A pointwise layer and a filter that matcher_cy.yunet has checked, at level 0 or 1.
+cdef class Units(Weights):
+    """Pointwise layers and filters that matcher_cy.yunet has checked, at level 0 or 1.
 
-    They follow a stem, or a halving of the picture, or neither.
+    Each reads the result of its `source`: as it is, halved, or with that of `above` enlarged and added.
     """
 
-    cdef Block block
-    cdef Layer stem
-    cdef bint halving
+    cdef Graph graph
     cdef object room  # kept, since fresh pages would cost more than the arithmetic
 
-    def __init__(self, widen, filter_, stem, bint halving, int level):
-        self.level, self.halving, self.room = level, halving, ()
-        self.block.widen, self.block.filter = self.panels(widen, False), self.layer(filter_)
-        self.block.stride, self.stem = 1, self.panels(stem, False)
+    def __init__(self, stem, units, int level):
+        self.level, self.room, self.graph.count = level, (), len(units)
+        self.graph.stem = self.panels(stem, False)
+        cdef Unit* unit = &self.graph.units[0]
+        for widen, filter_, unit.source, unit.halving, unit.above in units:
+            unit.block.widen, unit.block.filter = self.panels(widen, False), self.layer(filter_)
+            unit.block.stride = 1
+            unit += 1
 
-    def run(self, picture, const float[:, :, ::1] above=None):
-        """The result lasts until the next run. `above`, of half the size, is added to the picture."""
-        if above is not None:
-            add_enlarged(above, picture)
-        cdef const uint8_t[::1] source = picture.reshape(-1).view(np.uint8)
-        cdef Py_ssize_t shrink = 1 + (self.halving or self.stem.outputs > 0)
-        cdef Py_ssize_t rows = picture.shape[0] // shrink, cols = picture.shape[1] // shrink
-        cdef Py_ssize_t row_size = (cols + TILE + 2) * self.block.widen.outputs
-        cdef Py_ssize_t size = rows * cols * self.block.widen.outputs
-        cdef Py_ssize_t shrunk = (shrink - 1) * rows * cols * self.block.widen.inputs
-        if len(self.room) < size + 3 * row_size + shrunk:
-            self.room = aligned(size + 3 * row_size + shrunk)
+    def run(self, const uint8_t[:, ::1] grey, wanted):
+        """The results of the `wanted` units, which last until the next run."""
+        cdef Py_ssize_t size = self.lay_out(grey.shape[0], grey.shape[1]), at
+        if len(self.room) < size:
+            self.room = aligned(size)
         cdef float[::1] room = self.room
-        cdef float* scratch = &room[size]
-        cdef Step step = Step(&self.block, &self.stem, &source[0], rows, cols, row_size,
-                              self.halving, scratch + 3 * row_size, &room[0])
         with nogil:
             if self.level:
-                take_1(&step, scratch)
+                take_1(&self.graph, &grey[0, 0], &room[0])
             else:
-                take_0(&step, scratch)
-        return self.room[:size].reshape(rows, cols, -1)
+                take_0(&self.graph, &grey[0, 0], &room[0])
+        return [self.result(&self.graph.units[at]) for at in wanted]
+
+    cdef Py_ssize_t lay_out(self, Py_ssize_t rows, Py_ssize_t cols) noexcept:
+        """Three rows, every result, and then a halved picture. Returns their size."""
+        cdef Graph* graph = &self.graph
+        cdef Unit* unit
+        cdef Py_ssize_t at, end = 0, shrunk = 0
+        graph.units[0].rows, graph.units[0].cols, graph.row_size = rows, cols, 0
+        for at in range(graph.count):
+            unit = &graph.units[at]
+            unit.rows = graph.units[unit.source].rows >> unit.halving
+            unit.cols = graph.units[unit.source].cols >> unit.halving
+            unit.start = end
+            end += unit.rows * unit.cols * unit.block.widen.outputs
+            shrunk = max(shrunk, unit.halving * unit.rows * unit.cols * unit.block.widen.inputs)
+            graph.row_size = max(graph.row_size, (unit.cols + TILE + 2) * unit.block.widen.outputs)
+        for at in range(graph.count):
+            graph.units[at].start += 3 * graph.row_size
+        graph.shrunk_start = 3 * graph.row_size + end
+        return graph.shrunk_start + shrunk
+
+    cdef result(self, const Unit* unit):
+        values = self.room[unit.start:unit.start + unit.rows * unit.cols * unit.block.widen.outputs]
+        return values.reshape(unit.rows, unit.cols, -1)
 
 
 @cython.final

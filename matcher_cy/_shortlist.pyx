@@ -8,7 +8,7 @@ import numpy as np
 from libc.stdint cimport INT32_MAX, INT32_MIN, int8_t, int32_t, int64_t, uint8_t
 
 from matcher_cy._simd cimport (at_level_0, at_level_1, at_level_2, dot, filled, ints, ints0, ints1,
-                               ints2, vector_loop)
+                               ints2, prefetch, vector_loop)
 
 
 cdef struct Scan:
@@ -34,16 +34,20 @@ cdef inline void multiply_rows(const Scan* scan, const ints* probe) noexcept nog
     cdef ints skews = filled(probe[0], <int>(~0x7F7F7F7F if ints is ints2 else 0))
     cdef ints start = filled(skews, 0)
     cdef const ints* rows[4]
+    cdef const ints* later[4]
     cdef ints[4] sums
     for at in range(width):
         start = dot(start, skews, probe[at])
     for first in range(0, scan.count, 4):
         for row in range(4):
             rows[row] = <const ints*>scan.rows + scan.chosen[min(first + row, scan.count - 1)] * width
+            later[row] = <const ints*>scan.rows + scan.chosen[min(first + row + 4, scan.count - 1)] * width
             sums[row] = -start
         for at in range(width):
             for row in range(4):
                 sums[row] = dot(sums[row], rows[row][at] ^ skews, probe[at])
+                if at * sizeof(ints) % 64 == 0:
+                    prefetch(later[row] + at)
         for row in range(4):
             scan.out[first + row] = sum_of_lanes(sums[row])
 

@@ -18,7 +18,7 @@ STRIDE_PX = 32  # a picture's sides must be multiples of this
 
 # The channels of each unit's output, in the 2023 model: the backbone, then the neck from the top.
 _UNITS = (16, 16, 32, 32, 64, 64, 64, 64, 64, 64, 64, 64, 64, 64)
-_HALVING, _NECK = (1, 5, 7, 9), 11
+_HALVING, _NECK = (0, 1, 5, 7, 9), 11  # the first by its stem
 _SCALE_ENDS = (10, 8, 6)  # the units whose pictures the neck takes, at strides of 32, 16 and 8
 _HEADS = (1, 4, 1, 10)  # class, box, object and landmarks, each at the three strides
 _OVERLAP = 0.3
@@ -63,34 +63,35 @@ class _YuNet:
         # The last three rows are for a rim that is not black.
         stem = Layer(np.pad(colour.sum(axis=1).reshape(-1, 9).T, ((0, 3), (0, 0))), bias, 0)
         layers = [Layer(w.reshape(len(w), -1).T, b, 1) for w, b in rest]
-        self._units = [
-            _network.Unit(
+        sources = (0, *range(_NECK - 1), *_SCALE_ENDS)
+        units = [
+            (
                 layers[2 * at],
                 layers[2 * at + 1]._replace(slope=0),
-                stem if at == 0 else None,
+                source,
                 at in _HALVING,
-                level,
+                at - 1 if at > _NECK else 0,
             )
-            for at in range(len(_UNITS))
+            for at, source in enumerate(sources)
         ]
         heads = layers[2 * len(_UNITS) :]
-        self._heads = [
-            _network.Unit(_joined(heads[at::6]), _joined(heads[at + 1 :: 6]), None, False, level)
-            for at in (4, 2, 0)
+        units += [
+            (_joined(heads[at::6]), _joined(heads[at + 1 :: 6]), source, False, 0)
+            for source, at in enumerate((4, 2, 0), _NECK)
         ]
+        self._units, self._heads = (
+            _network.Units(stem, units, level),
+            range(len(_UNITS), len(units)),
+        )
 
     def detect(self, grey: Grey) -> Floats:
         if grey.ndim != 2 or grey.dtype != np.uint8 or not all(grey.shape):
             raise ValueError(f"a picture must be a 2-D uint8 array, not {grey.dtype} {grey.shape}")
         if any(side % STRIDE_PX for side in grey.shape):
             raise ValueError(f"a picture's sides must be multiples of {STRIDE_PX}: {grey.shape}")
-        pictures = [self._units[0].run(np.ascontiguousarray(grey))]
-        for unit in self._units[1:_NECK]:
-            pictures.append(unit.run(pictures[-1]))
-        found, above = [], None
-        for end, unit, head in zip(_SCALE_ENDS, self._units[_NECK:], self._heads, strict=True):
-            above = unit.run(pictures[end], above)
-            found += _network.proposals(head.run(above), len(grey) // len(above), self._least_score)
+        found = []
+        for cells in self._units.run(np.ascontiguousarray(grey), self._heads):
+            found += _network.proposals(cells, len(grey) // len(cells), self._least_score)
         boxes = [[int(each) if abs(each) < 1e4 else 10_000 for each in row[:4]] for row in found]
         kept = cv2.dnn.NMSBoxes(boxes, [row[14] for row in found], self._least_score, _OVERLAP)
         return np.array([found[at] for at in kept], np.float32).reshape(-1, 15)

@@ -20,7 +20,7 @@ _LOOKS = 3
 _SHORTLIST_SHOTS = 16
 # Sketches by one hand, and faces under one kind of cover, resemble each other more than faces do.
 _BY_EYES_SURCHARGE = 0.08
-# To the network. A picture and its own mirror image are far more alike than this.
+# To the network. Faces that the door would take for each other are more alike than this.
 _UNLIKE_BELOW = 0.5
 
 
@@ -98,14 +98,14 @@ class Enroller:
 
     def _known_as(self, samples: Sequence[NewShot], person: Person | None) -> str | None:
         """Whom else the door would take these samples for."""
+        if all(map(self._is_plainly_new, samples)):
+            return None
         evidence = Evidence(self._recogniser, surcharge=self._surcharge)
         for sample in spread(samples, _LOOKS):
             evidence.add(sample.template)
-        match = evidence.by_esm_and_ds()
-        if not match.person_id and not all(map(self._is_plainly_new, samples)):
-            fuller = evidence.match(final=True)
-            if not self._surcharge or fuller.way is Way.CLEAR:  # the network confuses sketches
-                match = fuller
+        match = evidence.match(final=True)
+        if self._surcharge and match.way is not Way.CLEAR:  # the network confuses sketches
+            match = evidence.by_esm_and_ds()
         if match.reason is Reason.NEAR_TIE:
             matches = [candidate.person_id for candidate in match.candidates[:2]]
         else:
@@ -114,7 +114,7 @@ class Enroller:
         return next(filter(None, others), None)
 
     def _is_plainly_new(self, sample: NewShot) -> bool:
-        """Whether the network, which a mirror hardly fools, finds nobody like the face."""
+        """Whether the network can be trusted with the face, and finds nobody like it."""
         seen = sample.template.embedding
         if not (self._templates.has_network and seen and seen.reliable):
             return False
