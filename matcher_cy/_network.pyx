@@ -280,18 +280,17 @@ cdef inline void excite(const Block* block, const floats* fresh, Py_ssize_t coun
             picture[at * width + group] += fresh[at * width + group] * gate[group]
 
 
-cdef inline void patches_of(const uint8_t* face, Py_ssize_t height, Py_ssize_t side,
+cdef inline void patches_of(const uint8_t* face, Py_ssize_t y, Py_ssize_t side,
                             float* out) noexcept nogil:
-    """Round every second pixel. Beyond the face lies the network's zero, which is not black."""
-    cdef Py_ssize_t y, x, down, across
-    for y in range(0, height, 2):
-        for x in range(0, side, 2):
-            for down in range(3):
-                for across in range(3):
-                    out[3 * down + across] = (face[(y + down - 1) * side + x + across - 1]
-                                              if y + down and x + across else 0)
-            out[TAPS], out[TAPS + 1], out[TAPS + 2] = y == 0, x == 0, x + y == 0
-            out += PATCH
+    """Round every second pixel of row y. Beyond the face lies the network's zero, which is not black."""
+    cdef Py_ssize_t x, down, across
+    for x in range(0, side, 2):
+        for down in range(3):
+            for across in range(3):
+                out[3 * down + across] = (face[(y + down - 1) * side + x + across - 1]
+                                          if y + down and x + across else 0)
+        out[TAPS], out[TAPS + 1], out[TAPS + 2] = y == 0, x == 0, x + y == 0
+        out += PATCH
 
 
 cdef inline void run(const Plan* plan, const uint8_t* face, floats* scratch,
@@ -301,7 +300,8 @@ cdef inline void run(const Plan* plan, const uint8_t* face, floats* scratch,
     cdef Py_ssize_t side = plan.side // 2, at, channel
     cdef const Block* block
     cdef float[MOST_CHANNELS] pooled
-    patches_of(face, plan.side, plan.side, fresh)
+    for at in range(side):
+        patches_of(face, 2 * at, plan.side, fresh + at * side * PATCH)
     convolve(&plan.blocks[0], fresh, side, side, scratch, plan.row_size, picture)
     for at in range(1, plan.count - 1):
         block = &plan.blocks[at]
@@ -379,13 +379,14 @@ cdef inline void take(const Graph* graph, const uint8_t* grey, floats* scratch) 
     cdef float* shrunk = room + graph.shrunk_start
     cdef float* picture
     cdef const Unit* unit
-    cdef Py_ssize_t at, width
+    cdef Py_ssize_t at, width, y
     for at in range(graph.count):
         unit = &graph.units[at]
         picture, width = room + graph.units[unit.source].start, unit.block.widen.inputs * 4 // sizeof(floats)
         if at == 0:
-            patches_of(grey, 2 * unit.rows, 2 * unit.cols, picture)
-            pointwise(&graph.stem, picture, unit.rows * unit.cols, <floats*>shrunk)
+            for y in range(unit.rows):
+                patches_of(grey, 2 * y, 2 * unit.cols, room)
+                pointwise(&graph.stem, room, unit.cols, <floats*>shrunk + y * unit.cols * width)
         elif unit.halving:
             halve(<floats*>picture, 2 * unit.rows, 2 * unit.cols, width, <floats*>shrunk)
         elif unit.above:

@@ -100,12 +100,13 @@ class FaceFinder:
                 found.append(face)
         return found
 
-    def sweep(self, image: Image, known: Sequence[Face], turn: int) -> list[Face]:
-        """One of a camera's endless searches: in turn tilted, far, tilted the other way, far."""
-        if turn % 2:
+    def sweep(self, image: Image, known: Sequence[Face], turn: int, *, far: bool) -> list[Face]:
+        """One of a camera's endless searches: `far`, or else near, at each tilt in turn."""
+        if far:
             faces = self.search(image, known, share=self._detector.far_share)
         else:
-            faces = self.search(image, known, tilt_rad=_TILTS_RAD[turn // 2 % 2])
+            tilt_rad = 0 if turn % 2 else _TILTS_RAD[turn // 2 % 2]
+            faces = self.search(image, known, tilt_rad=tilt_rad)
         return [face for face in faces if size_px(face) >= _VISITOR_PX]
 
     def follow(self, image: Image, face: Face) -> Face | None:

@@ -34,6 +34,8 @@ def as_grey(image: Image) -> Image:
 
 def shrunk_grey(image: Image, width: int, height: int) -> Image:
     """A small grey copy, at a cost that does not grow with the picture."""
+    if image.shape[1] < 4 * width:  # then it is quicker to drop the colour first
+        image = as_grey(image)
     double = as_grey(np.asarray(cv2.resize(image, (2 * width, 2 * height))))
     return np.asarray(cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA))
 

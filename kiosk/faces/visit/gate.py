@@ -19,6 +19,7 @@ _SEARCHES_UNTIL_SETTLED, _SETTLED_INTERVAL_S = 16, 4.0
 _BURST = 10
 _BURST_INTERVAL_S = 0.1
 _SUSTAINED_PER_S = 3
+_SEARCHES_UNTIL_RESTLESS = 20
 
 
 class SearchGate:
@@ -27,6 +28,12 @@ class SearchGate:
         self._searched_s = 0.0
         self._allowance = float(_BURST)
         self._searches_unchanged = _SEARCHES_AFTER_MOVEMENT
+        self._searches_in_vain = 0
+
+    @property
+    def is_restless(self) -> bool:
+        """Whether the view has long kept changing, with no face in it."""
+        return self._searches_in_vain > _SEARCHES_UNTIL_RESTLESS
 
     def wake(self) -> None:
         """Search as if something had moved."""
@@ -48,6 +55,8 @@ class SearchGate:
         self._searched_view, self._searched_s = view, time_s
         self._allowance = allowance - 1
         self._searches_unchanged += 1
+        has_settled = self._searches_unchanged >= _SEARCHES_AFTER_MOVEMENT
+        self._searches_in_vain = 0 if following or has_settled else self._searches_in_vain + 1
         return True
 
     def _interval_s(self) -> float:

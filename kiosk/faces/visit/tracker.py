@@ -88,7 +88,10 @@ class Tracker:
 
     def _search(self, frame: Frame, known: list[Face]) -> list[Face]:
         if self._started:
-            return self._finder.sweep(frame.image_bgr, known, next(self._turns))
+            turn = next(self._turns)
+            # The far search is most of the cost, so a swaying tree gets half as many.
+            far = turn % (4 if self._gate.is_restless else 2) == 1
+            return self._finder.sweep(frame.image_bgr, known, turn, far=far)
         # Whoever is there at the start may have pressed a button, and is waiting.
         self._started = True
         return self._finder.find(frame.image_bgr)

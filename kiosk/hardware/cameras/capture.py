@@ -30,9 +30,9 @@ RETRY_S = 1.0
 STILL_AFTER_S = 2.0
 STILL_LOOK_S = 0.15
 STILL_SEND_S = 0.4
-# Movement that brings no face for this long, such as a tree's, is searched only thrice a second.
+# Movement that brings no face for this long, such as a tree's, is searched less often.
 RESTLESS_AFTER_S = 4.0
-RESTLESS_LOOK_S = 0.3
+RESTLESS_LOOK_S = 0.45
 
 _THUMBNAIL = (48, 36)
 _CHANGED_LEVELS = 20

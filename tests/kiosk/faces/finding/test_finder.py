@@ -119,10 +119,10 @@ def test_a_camera_s_sweeps_find_a_far_face(finder, shape, eyes_px):
     far = cv2.resize(near, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     view = np.full(shape, 60, np.uint8)
     view[50 : 50 + far.shape[0], 90 : 90 + far.shape[1]] = far
-    (face,) = finder.sweep(view, [], 1)
+    (face,) = finder.sweep(view, [], 1, far=True)
     assert face.eye_distance_px == pytest.approx(eyes_px, rel=0.1)
 
 
 def test_a_camera_s_sweeps_leave_passers_by_alone(finder):
     view = place(portrait("s5"), zoom=0.5)[180:300, 240:400]
-    assert finder.search(view) and not finder.sweep(view, [], 1)
+    assert finder.search(view) and not finder.sweep(view, [], 1, far=True)

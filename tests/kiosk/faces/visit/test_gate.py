@@ -34,3 +34,16 @@ def test_a_followed_face_leaves_the_burst_for_the_next_arrival():
 def test_endless_movement_gets_three_searches_a_second():
     flicker = [np.full((480, 640), 20 * (index % 11), np.uint8) for index in range(15 * FPS)]
     assert 28 <= sum(searched(flicker)[5 * FPS :]) <= 31
+
+
+@pytest.mark.parametrize("ending", ["a face", "stillness"])
+def test_a_view_is_restless_only_while_it_keeps_moving_with_no_face(ending):
+    flicker = [np.full((480, 640), 20 * (at % 11), np.uint8) for at in range(12 * FPS)]
+    after = flicker[: 2 * FPS] if ending == "a face" else flicker[:1] * (2 * FPS)
+    gate, restless = SearchGate(), []
+    for frame in filmed(flicker + after):
+        gate.opens(
+            frame.image_bgr, frame.time_s, following=ending == "a face" and frame.time_s > 12
+        )
+        restless.append(gate.is_restless)
+    assert [restless[2 * FPS], restless[11 * FPS], restless[-1]] == [False, True, False]
