@@ -38,7 +38,7 @@ class Flawless:
     def search(self, image: Image, known: Sequence[Face] = (), **_: object) -> list[Face]:
         return [face for face in self._faces if not face.is_among(known)]
 
-    def sweep(self, image: Image, known: Sequence[Face], turn: int) -> list[Face]:
+    def sweep(self, image: Image, known: Sequence[Face], turn: int, *, far: bool) -> list[Face]:
         return self.search(image, known)
 
     find = search

@@ -100,7 +100,7 @@ class Enroller:
         """Whom else the door would take these samples for."""
         if all(map(self._is_plainly_new, samples)):
             return None
-        evidence = Evidence(self._recogniser, surcharge=self._surcharge)
+        evidence = Evidence(self._recogniser, surcharge=self._surcharge, mirror_from=0)
         for sample in spread(samples, _LOOKS):
             evidence.add(sample.template)
         match = evidence.match(final=True)

@@ -49,7 +49,10 @@ _STANDS_OUT = 1.4
 
 
 class Evidence:
-    """`surcharge` raises every bar. With `early`, a look beyond doubt decides at once."""
+    """`surcharge` raises every bar. With `early`, a look beyond doubt decides at once.
+
+    A refusal that scores `mirror_from` is tried again as its mirror image.
+    """
 
     def __init__(
         self,
@@ -58,8 +61,9 @@ class Evidence:
         *,
         surcharge: float = 0.0,
         early: bool = False,
+        mirror_from: float = _MIRROR_FROM,
     ) -> None:
-        self._early = early
+        self._early, self._mirror_from = early, mirror_from
         self._surcharge = surcharge
         self._asked: dict[int, Embedding] = {}  # the looks that the network has seen
         self._mirrored: Evidence | None = None
@@ -198,7 +202,7 @@ class Evidence:
 
     def _in_a_mirror(self, refusal: Match) -> Match:
         """Phones mirror selfies, and some cameras their picture."""
-        if max(each.score for each in refusal.candidates) < _MIRROR_FROM:
+        if max(each.score for each in refusal.candidates) < self._mirror_from:
             return refusal
         if self._mirrored is None:
             shares = (self._recogniser.ds_in_a_mirror(each) for each in self.probes)
