@@ -85,6 +85,7 @@ def peak_mb(pid: int) -> float:
 
 def time_pages(site: Site) -> None:
     if not site.gallery_path.exists():
+        site.state_dir.mkdir(exist_ok=True)
         fill(site)
     if not staff.accounts(site):
         staff.add_account(site, "owner", None, PASSWORD)

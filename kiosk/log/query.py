@@ -13,6 +13,7 @@ from kiosk.log.event_log import EventLog
 from kiosk.log.schema import LATEST_TIME_MS, Row
 
 WINDOW = 4096  # as in the index by_time
+_WINDOWS_WITNESSED = 40  # the newest, since it takes a reading of the table
 # After any other refusal or alarm, the nearest member is the one whose face was recognised.
 UNRECOGNISED = (
     Reason.NO_MATCH,
@@ -149,7 +150,8 @@ def _indexes_agree(log: EventLog, wanted: Filter, event_id: int) -> bool:
         tests.append(
             (f"id / {WINDOW} = {number}", "time_ms >= ? AND time_ms < ?", _times_ms(wanted))
         )
-    if not tests or (key := (repr(wanted), number)) in log.agreed:
+    key = repr(wanted), number
+    if not tests or key in log.agreed or number < log.newest_id() // WINDOW - _WINDOWS_WITNESSED:
         return True
     by_table = ", ".join(f"total(id) FILTER (WHERE {test})" for _, test, _ in tests)
     by_index = ", ".join(

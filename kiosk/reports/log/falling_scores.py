@@ -18,7 +18,7 @@ _NEW_SHOTS = (Kind.ENROLLED, Kind.SHOTS_CHANGED, Kind.APPROVED)
 _SCORES = f"""
     SELECT id, esm, ds FROM events
     WHERE person_id = ? AND id > ? AND +kind = '{Kind.GRANTED}' AND esm NOTNULL AND ds NOTNULL
-    ORDER BY id {{}} LIMIT {2 * MOST_COMPARED}"""
+    ORDER BY id {{}} LIMIT {MOST_COMPARED}"""
 _NEAR_MISSES = f"""
     SELECT count(*) FROM events
     WHERE nearest_id = ? AND id > ? AND +reason = '{Reason.NOT_CONFIRMED}'"""
@@ -52,7 +52,7 @@ def fall(early: Sequence[float], recent: Sequence[float]) -> float:
 def _trend(log: EventLog, person_id: str, after_id: int) -> FallingScores:
     first = log.rows(tuple[int, float, float], _SCORES.format("ASC"), person_id, after_id)
     last = log.rows(tuple[int, float, float], _SCORES.format("DESC"), person_id, after_id)
-    compared = len(first) // 2
+    compared = len({*first, *last}) // 2
     near_misses = log.value(_NEAR_MISSES, person_id, last[0][0] if last else after_id)
     trends = []
     for matcher in (1, 2):
