@@ -1,8 +1,10 @@
 """Which person each row is about, and what they are to be called."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 import msgspec
 
@@ -28,6 +30,7 @@ class Listed(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 _PLAIN_PUNCTUATION = str.maketrans("’‘ʼ‐‑–—", "'''----")
+_LIKE_SPELLING = 0.7
 _NOTHING = Listed()
 _decode_listed = msgspec.json.Decoder(Listed).decode
 
@@ -76,6 +79,13 @@ def match(rows: Sequence[Row], people: Sequence[Person], erased: Tombstones) -> 
             problems.add(row.line, f"member ID {row.member_id} is on line {first_lines[key]} too.")
             continue
         person = by_id.get(key) if key else None
+        if person and (person.shots or person.pins) and not _share_a_name(person.name, row.name):
+            problems.add(
+                row.line,
+                f"member ID {row.member_id} is {person.name}'s, whose face or PIN {row.name} "
+                "would take over. If they are one person, first run `kiosk rename`. If the ID has "
+                "been passed on, use a new one.",
+            )
         if person is None and not (key and name_key(row.name) in claimed):
             if by_name:
                 person = by_name.get(name_key(row.name)) or by_name.get(_plain_name(row.name))
@@ -96,6 +106,14 @@ def match(rows: Sequence[Row], people: Sequence[Person], erased: Tombstones) -> 
     _tell_namesakes_apart(found.entries, people, problems)
     problems.raise_any()
     return found
+
+
+def _share_a_name(one: str, other: str) -> bool:
+    """As after a marriage or a correction. A row written over, or sorted apart, shares none."""
+    if one == other:
+        return True
+    words, others = (re.findall(r"[^\W_]+", name_key(each)) for each in (one, other))
+    return any(get_close_matches(word, others, 1, _LIKE_SPELLING) for word in words)
 
 
 def _was_erased(erased: Tombstones, name: str, member_id: str | None) -> bool:

@@ -118,6 +118,17 @@ def test_the_member_id_follows_renames_swaps_and_lost_zeros(sync):
     assert set(shown("status").values()) == {"active"}
 
 
+def test_a_member_id_that_is_passed_on_takes_no_face_with_it(sync, store):
+    enrol_noise(store, "Ann Lee")
+    sync("", "1,Ann Lee")
+    assert "is Ann Lee's" in sync("", "1,Bob Ray", status=1)
+    for name in ("Ann King", "Anne Kingsley"):
+        assert "renamed from" in sync("", f"1,{name}")
+    kiosk("rename", "Anne Kingsley", "Sam Roe")
+    sync("", "1,Sam Roe")
+    assert shown("shots") == {"Sam Roe": 2}
+
+
 def test_two_members_of_one_name_stay_two_people(sync, store):
     sync("", "1,Jo Smith", "2,Jo Smith", "3,Al Roy")
     output = sync("", "1,Jo Smith", "2,Jo Smith", "4,al roy")
