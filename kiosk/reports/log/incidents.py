@@ -14,6 +14,9 @@ from kiosk.log.schema import Row
 MOST_LISTED = 200
 
 _SERVICE = (Kind.STARTED, Kind.STOPPED)
+_ALARMS, _FAULTS = (Kind.ALARM, Kind.ALARM_CLEARED), (Kind.FAULT, Kind.RECOVERED)
+# One search serves both, so that the log checks its indexes once.
+_INCIDENTS = Filter(kinds=(*_ALARMS, *_FAULTS, *_SERVICE))
 _STOPPED = ("the service was stopped", "Start it with `sudo systemctl start stringface-kiosk`.")
 _CUT_SHORT = (
     "restarted after a crash or power cut",
@@ -46,7 +49,7 @@ class Incidents:
 
 def alarms(log: EventLog, period: Filter) -> Incidents:
     """Alarms raised in the period. Some sorts are never cleared, so those have no end."""
-    events = rows(log, Filter(kinds=(Kind.ALARM, Kind.ALARM_CLEARED, *_SERVICE)))
+    events = (row for row in rows(log, _INCIDENTS) if row.kind not in _FAULTS)
     return _latest(
         incident
         for incident in _paired_alarms(events)
@@ -56,7 +59,7 @@ def alarms(log: EventLog, period: Filter) -> Incidents:
 
 def outages(log: EventLog, period: Filter) -> Incidents:
     """Faults and stoppages that touch the period. One with no end is still going on."""
-    events = rows(log, Filter(kinds=(Kind.FAULT, Kind.RECOVERED, *_SERVICE)))
+    events = (row for row in rows(log, _INCIDENTS) if row.kind not in _ALARMS)
     incidents = _paired_outages(row for row in events if not row.replayed)
     return _latest(
         incident for incident in incidents if _overlaps(incident.start, incident.end, period)
