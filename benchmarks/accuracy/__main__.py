@@ -20,6 +20,7 @@ TABLES = {
     "one-camera": strangers.one_camera,
     "clips": clips.strangers,
     "crowds": strangers.crowds,
+    "look-alikes": strangers.look_alikes,
     "disguised": strangers.disguised,
     "groups": strangers.groups,
     "parts": strangers.what_each_part_adds,

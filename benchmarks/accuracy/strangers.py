@@ -58,6 +58,22 @@ def one_camera(run: Run) -> Rows:
             yield name, system, *(_admitted(outcomes_of(albums, each)) for each in plans)
 
 
+def look_alikes(run: Run) -> Rows:
+    """CUFS's photos: one studio, one ancestry, and mostly one age."""
+    yield "enrolled", *SYSTEMS
+    sets = [[album[:1] for album in run.sets.albums("cufs", models=m)] for m in SYSTEMS.values()]
+    people, rng = range(len(sets[0])), np.random.default_rng(0)
+    for size in (1, 3, 10, 30, len(people) - 1):
+        trials = [
+            Trial(visitor, (0,), tuple(rng.choice(others, size, replace=False).tolist()))
+            for visitor in people
+            for others in [[each for each in people if each != visitor]]
+            for _ in range(10 if size < len(others) else 1)
+        ]
+        planned = [Round([(0,)] * len(people), trials)]
+        yield size, *(_admitted(outcomes_of(albums, planned)) for albums in sets)
+
+
 def disguised(run: Run) -> Rows:
     """Members were enrolled in the very thing that the stranger wears."""
     yield "change", "system", "one photo", "one such member", "six shots"

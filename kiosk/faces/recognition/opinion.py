@@ -12,8 +12,10 @@ from gallery.templates.members import Templates
 _RIVALS = 3
 _UNRELATED = 0.2
 # In a tiny gallery nothing shows that the circumstances are harmless.
-_ABSENT_RIVAL = 0.26
+_ABSENT_RIVAL = 0.35
 _RIVAL_WEIGHT = 0.4
+# Rivals likelier than a mixed gallery of that size gives show a face that has true look-alikes.
+_USUAL_RIVALS, _USUAL_PER_LOG_MEMBERS = 0.3, 0.02
 # Every member is another chance of a look-alike.
 _SMALL_GALLERY = 10
 _CROWD_WEIGHT = 0.018
@@ -38,9 +40,12 @@ class Opinion:
         enrolled = templates[person_id].embedding
         assert enrolled is not None
         rivals = [max(value, _UNRELATED) for each, value in ranked.items() if each != person_id]
+        usual = _USUAL_RIVALS + _USUAL_PER_LOG_MEMBERS * math.log(len(templates))
+        unusual = max(fmean(rivals[:_RIVALS]) - usual, 0) if rivals else 0
         rivals = (rivals + [_ABSENT_RIVAL] * _RIVALS)[:_RIVALS]
         handicap = (
             _RIVAL_WEIGHT * (fmean(rivals) - _UNRELATED)
+            + unusual
             + _CROWD_WEIGHT * math.log(max(len(templates) / _SMALL_GALLERY, 1))
             + _HIDDEN_WEIGHT * min(seen.hidden, enrolled.hidden)
             + _SEVERAL_SHOTS * (templates[person_id].enrolled > 1)
