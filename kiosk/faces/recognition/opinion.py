@@ -41,7 +41,7 @@ class Opinion:
         assert enrolled is not None
         rivals = [max(value, _UNRELATED) for each, value in ranked.items() if each != person_id]
         usual = _USUAL_RIVALS + _USUAL_PER_LOG_MEMBERS * math.log(len(templates))
-        unusual = max(fmean(rivals[:_RIVALS]) - usual, 0) if rivals else 0
+        unusual = max(fmean((rivals + [_UNRELATED] * _RIVALS)[:_RIVALS]) - usual, 0)
         rivals = (rivals + [_ABSENT_RIVAL] * _RIVALS)[:_RIVALS]
         handicap = (
             _RIVAL_WEIGHT * (fmean(rivals) - _UNRELATED)

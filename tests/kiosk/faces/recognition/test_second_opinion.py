@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from gallery.templates.describing import Matchers
+from gallery.templates.embedding import DIMENSIONS, Embedding
 from gallery.templates.members import Member, Templates
 from gallery.templates.shot import Shot
 from kiosk.core.reasons import Reason
@@ -98,6 +99,21 @@ def test_the_network_alone_never_opens_the_door():
 def test_two_members_whom_the_network_cannot_tell_apart_are_a_near_tie():
     door = from_one_photo(Matchers(network=Credulous()), [MEMBER, OTHER])
     assert verdict_on(door, [shot("s11", 7)]).reason is Reason.NEAR_TIE
+
+
+def test_the_bar_is_higher_in_a_tiny_gallery_and_among_look_alikes():
+    def handicap(*rivals):
+        templates = Templates()
+        axes = np.linalg.qr(np.random.default_rng(0).normal(size=(DIMENSIONS, 5)))[0].T
+        for at, likeness in enumerate((0.9, *rivals), 1):
+            vector = likeness * axes[0] + (1 - likeness**2) ** 0.5 * axes[at]
+            face = replace(template(MEMBER, 1), embedding=Embedding(vector, 0))
+            templates.put_member(str(at), Member([face.to_bytes()]))
+        return Opinion.of(templates, Embedding(axes[0], 0)).handicap
+
+    assert handicap(0.1, 0.1, 0.1) == pytest.approx(0)
+    assert 0.04 < handicap(0.55, 0.1, 0.1) < handicap() < 0.07
+    assert handicap(0.45, 0.45, 0.45) > 0.2
 
 
 def test_the_network_waits_until_it_knows_everyone():
