@@ -10,8 +10,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-KERNEL_TESTS = ["tests/matcher_cy", "tests/kiosk/faces/finding/test_refiner.py"]
-LEVELLED_TESTS = [f"tests/matcher_cy/test_{name}.py" for name in ("network", "shortlist", "votes")]
+KERNEL_TESTS = [
+    "tests/matcher_cy",
+    "tests/gallery/test_describing_loops.py",
+    "tests/kiosk/faces/finding/test_refiner.py",
+]
+LEVELLED_TESTS = [
+    f"tests/matcher_cy/test_{name}.py" for name in ("network", "shortlist", "votes", "yunet")
+]
 _FOLDERS = ["matcher_cy", "gallery", "kiosk", "tests"]
 _FILES = ["setup.py", "pyproject.toml", "README.md", "docs/matchers.md"]
 
