@@ -18,8 +18,8 @@ FLAGS = [
     "-Wno-unused-function",
     "-Wno-psabi",  # vectors are passed only to functions that are inlined
 ]
-# The network's vectors may differ in the sixth place, and it would take twice as long.
-MORE_FLAGS = {"matcher_cy/_network.pyx": ["-ffp-contract=fast"]}
+# The networks' answers may differ in the sixth place, and they would take twice as long.
+MORE_FLAGS = {f"matcher_cy/{name}.pyx": ["-ffp-contract=fast"] for name in ("_network", "_yunet")}
 
 DIRECTIVES = {
     "language_level": 3,

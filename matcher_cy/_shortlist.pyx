@@ -28,6 +28,11 @@ cdef inline int32_t sum_of_lanes(ints vector) noexcept nogil:
     return total
 
 
+cdef inline const ints* row_of(const Scan* scan, const ints* like, Py_ssize_t at) noexcept nogil:
+    """Past the end, the last one again."""
+    return <const ints*>(scan.rows + scan.chosen[min(at, scan.count - 1)] * scan.size)
+
+
 cdef inline void multiply_rows(const Scan* scan, const ints* probe) noexcept nogil:
     """Four rows at once, so that no sum waits for the last one."""
     cdef Py_ssize_t width = scan.size // sizeof(ints), first, row, at
@@ -40,8 +45,8 @@ cdef inline void multiply_rows(const Scan* scan, const ints* probe) noexcept nog
         start = dot(start, skews, probe[at])
     for first in range(0, scan.count, 4):
         for row in range(4):
-            rows[row] = <const ints*>scan.rows + scan.chosen[min(first + row, scan.count - 1)] * width
-            later[row] = <const ints*>scan.rows + scan.chosen[min(first + row + 4, scan.count - 1)] * width
+            rows[row] = row_of(scan, probe, first + row)
+            later[row] = row_of(scan, probe, first + row + 4)
             sums[row] = -start
         for at in range(width):
             for row in range(4):

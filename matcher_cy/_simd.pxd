@@ -74,10 +74,11 @@ cdef extern from * nogil:
     static inline ints0 dot_0(ints0 sums, ints0 a, ints0 b) { return DOT_0; }
     USING_1 static inline ints1 dot_1(ints1 sums, ints1 a, ints1 b) { return DOT_1; }
     USING_2 static inline ints2 dot_2(ints2 sums, ints2 a, ints2 b) { return DOT_2; }
+    #define WORD_2 dot_2(sums, (ints2){0} + four[lane], b)
     #define WORD_OF(ints) ints sums, const int32_t* four, long lane, ints b
     static inline ints0 word_0(WORD_OF(ints0)) { return WORD_0; }
     USING_1 static inline ints1 word_1(WORD_OF(ints1)) { return WORD_1; }
-    USING_2 static inline ints2 word_2(WORD_OF(ints2)) { return dot_2(sums, (ints2){0} + four[lane], b); }
+    USING_2 static inline ints2 word_2(WORD_OF(ints2)) { return WORD_2; }
 
     #define FROM_INTS(bits) __builtin_convertvector((__typeof__(bits > 0))bits, __typeof__(bits))
     #ifdef __aarch64__

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from matcher_cy import _network, cpu
+from matcher_cy import _yunet, cpu
 from matcher_cy.network_file import Floats, Layer
 
 Grey = NDArray[np.uint8]
@@ -80,7 +80,7 @@ class _YuNet:
             for source, at in enumerate((4, 2, 0), _NECK)
         ]
         self._units, self._heads = (
-            _network.Units(stem, units, level),
+            _yunet.Units(stem, units, level),
             range(len(_UNITS), len(units)),
         )
 
@@ -91,7 +91,7 @@ class _YuNet:
             raise ValueError(f"a picture's sides must be multiples of {STRIDE_PX}: {grey.shape}")
         found = []
         for cells in self._units.run(np.ascontiguousarray(grey), self._heads):
-            found += _network.proposals(cells, len(grey) // len(cells), self._least_score)
+            found += _yunet.proposals(cells, len(grey) // len(cells), self._least_score)
         boxes = [[int(each) if abs(each) < 1e4 else 10_000 for each in row[:4]] for row in found]
         kept = cv2.dnn.NMSBoxes(boxes, [row[14] for row in found], self._least_score, _OVERLAP)
         return np.array([found[at] for at in kept], np.float32).reshape(-1, 15)

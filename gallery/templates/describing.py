@@ -98,8 +98,8 @@ class Template:
         return float(self.covered @ SITE_WEIGHTS) + unseen_share(self.shot.crop)
 
     def to_bytes(self) -> bytes:
-        """For enrolment, so without what is covered: the anchors, the strings,
-        any embedding (which makes the length odd), and a checksum."""
+        """For enrolment, so without what is covered: the anchors, the strings, any embedding
+        (which makes the length odd), and a checksum."""
         body = self._uncovered + (self.embedding.to_bytes() if self.embedding else b"")
         return body + _checksum(body)
 

@@ -35,9 +35,8 @@ class NewShot:
     def of(cls, label: str, packed: PackedShot, matchers: Matchers | None = None) -> Self:
         """Describes the shot as stored, so that a rebuilt template equals the first one."""
         shot = unpack_shot(packed)
-        sidelight = float(
-            _LOG_LEVELS.take(shot.crop[INNER_FACE][::4, ::4]).ravel() @ _LEFT_LESS_RIGHT
-        )
+        levels = _LOG_LEVELS.take(shot.crop[INNER_FACE][::4, ::4])
+        sidelight = float(levels.ravel() @ _LEFT_LESS_RIGHT)
         matchers = matchers or Matchers()
         template, yaw = matchers.embed(shot), yaw_degrees(Face(shot.landmarks))
         return cls(label, packed, template, yaw, sidelight, matchers)
