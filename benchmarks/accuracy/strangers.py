@@ -1,8 +1,9 @@
 """How often strangers get in, and what stops them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -63,12 +64,17 @@ def look_alikes(run: Run) -> Rows:
     yield "enrolled", *SYSTEMS
     sets = [[album[:1] for album in run.sets.albums("cufs", models=m)] for m in SYSTEMS.values()]
     people, rng = range(len(sets[0])), np.random.default_rng(0)
+
+    def enrolled(others: list[int], size: int) -> Iterable[Sequence[int]]:
+        if size in (1, len(others)):  # few enough to try all, so that no pair is missed
+            return combinations(others, size)
+        return [rng.choice(others, size, replace=False).tolist() for _ in range(10)]
+
     for size in (1, 3, 10, 30, len(people) - 1):
         trials = [
-            Trial(visitor, (0,), tuple(rng.choice(others, size, replace=False).tolist()))
+            Trial(visitor, (0,), tuple(members))
             for visitor in people
-            for others in [[each for each in people if each != visitor]]
-            for _ in range(10 if size < len(others) else 1)
+            for members in enrolled([each for each in people if each != visitor], size)
         ]
         planned = [Round([(0,)] * len(people), trials)]
         yield size, *(_admitted(outcomes_of(albums, planned)) for albums in sets)
