@@ -28,11 +28,12 @@ cdef extern from * nogil:
                           && HAS("avx512vl") && HAS("avx512dq") ? 2 : 1)
     enum { BYTES_1 = 32, BYTES_2 = 64, REGISTERS_0 = 16 };
     enum { PER_WORD_0 = 2, PER_WORD_1 = 2, PER_WORD_2 = 4 };
-    #define EVEN(P, v) P##srai_epi16(P##slli_epi16(v, 8), 8)
-    #define DOT(P, a, b) P##add_epi32(P##madd_epi16(EVEN(P, a), EVEN(P, b)), \
-                                      P##madd_epi16(P##srai_epi16(a, 8), P##srai_epi16(b, 8)))
-    #define DOT_0 sums + (ints0)DOT(_mm_, (__m128i)a, (__m128i)b)
-    #define DOT_1 sums + (ints1)DOT(_mm256_, (__m256i)a, (__m256i)b)
+    #define BYTE_OF(v, up) _mm_srai_epi16(_mm_slli_epi16((__m128i)v, up), 8)
+    #define PRODUCTS(up) (ints0)_mm_madd_epi16(BYTE_OF(a, up), BYTE_OF(b, up))
+    #define DOT_0 sums + PRODUCTS(0) + PRODUCTS(8)
+    // One factor must be unsigned, so the other takes its sign. No pair of products passes 16 bits.
+    #define DOT_1 sums + (ints1)_mm256_madd_epi16(_mm256_set1_epi16(1), _mm256_maddubs_epi16( \
+        _mm256_abs_epi8((__m256i)a), _mm256_sign_epi8((__m256i)b, (__m256i)a)))
     #define DOT_2 (ints2)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)a, (__m512i)b)
     #define WORD_0 sums + (ints0)_mm_madd_epi16(_mm_set1_epi32(four[lane]), (__m128i)b)
     #define WORD_1 sums + (ints1)_mm256_madd_epi16(_mm256_set1_epi32(four[lane]), (__m256i)b)
