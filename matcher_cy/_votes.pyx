@@ -217,18 +217,18 @@ cdef class Kernel:
         else:
             multiply_0(product)
 
-    def project(self, const uint8_t[:, :, ::1] texture):
-        """Every window's blocks, of one length unless their mean value is under `flat`."""
+    def project(self, const uint8_t[:, :, ::1] texture, Py_ssize_t first, Py_ssize_t places):
+        """These blocks of every window, of one length unless their mean value is under `flat`."""
         cdef Py_ssize_t rows = texture.shape[0], cols = texture.shape[1], site, place, at, x, y
-        out_array = np.empty((self.sites, self.places, self.dimensions), np.int8)
+        out_array = np.empty((self.sites, places, self.dimensions), np.int8)
         cdef int8_t[:, :, ::1] out = out_array
         cdef uint8_t[::1] centred = np.empty(rows * cols * CHANNELS, np.uint8)
         cdef int32_t[:, ::1] totals = np.zeros((rows + 1, cols + 1), np.int32)
-        cdef int32_t[::1] sums = np.zeros(2 * (self.places + ROWS) * PANEL, np.int32)
+        cdef int32_t[::1] sums = np.zeros(2 * (places + ROWS) * PANEL, np.int32)
         cdef int32_t[MOST_PLACES] starts
         cdef float[MOST_PLACES] lengths
         cdef int32_t total
-        cdef Product product = Product(&centred[0], False, &starts[0], self.places, BLOCK_CELLS,
+        cdef Product product = Product(&centred[0], False, &starts[0], places, BLOCK_CELLS,
                                        BLOCK_CELLS * CHANNELS // 4, cols * CHANNELS, NULL, PANEL, NULL,
                                        self.basis.strides[1])
         with nogil:
@@ -236,8 +236,8 @@ cdef class Kernel:
             for y in range(rows):
                 total_row(&texture[y, 0, 0], cols, &totals[y, 0], &totals[y + 1, 0])
             for site in range(self.sites):
-                for place in range(self.places):
-                    x, y = self.corners[site, place, 0], self.corners[site, place, 1]
+                for place in range(places):
+                    x, y = self.corners[site, first + place, 0], self.corners[site, first + place, 1]
                     starts[place] = <int32_t>((y * cols + x) * CHANNELS)
                     total = (totals[y + BLOCK_CELLS, x + BLOCK_CELLS] - totals[y, x + BLOCK_CELLS]
                              - totals[y + BLOCK_CELLS, x] + totals[y, x])
@@ -247,7 +247,7 @@ cdef class Kernel:
                     product.sums = &sums[at * sums.shape[0] // 2]
                     self.multiply(&product)
                 scale_blocks(&sums[0], sums.shape[0] // 2, &self.bias[site, 0], self.dimensions,
-                             lengths, self.places, &out[site, 0, 0])
+                             lengths, places, &out[site, 0, 0])
         return out_array
 
     def vote(self, const int8_t[:, :, ::1] windows, const int8_t[:, :, ::1] faces):

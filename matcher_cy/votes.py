@@ -110,15 +110,15 @@ class BlockMatcher:
 
     def windows(self, texture: NDArray[np.uint8]) -> NDArray[np.int8]:
         """[site, place, dimension]."""
-        if texture.shape[2:] != (CHANNELS,) or texture.dtype != np.uint8:
-            raise ValueError("a texture comes from texture_of()")
-        if texture.shape[0] < self._least_rows or texture.shape[1] < self._least_cols:
-            raise ValueError("the face is smaller than the block model")
-        return self._kernel.project(np.ascontiguousarray(texture[: self._least_rows]))
+        return self._kernel.project(self._texture(texture), 0, len(self._shifts_px))
 
     def anchors(self, windows: NDArray[np.int8]) -> NDArray[np.int8]:
         """[site, dimension]."""
         return windows[:, len(self._shifts_px) // 2].copy()
+
+    def anchors_alone(self, texture: NDArray[np.uint8]) -> NDArray[np.int8]:
+        """The same, for a face whose windows are not needed."""
+        return self._kernel.project(self._texture(texture), len(self._shifts_px) // 2, 1)[:, 0]
 
     def outline_of_probe(self, windows: NDArray[np.int8]) -> NDArray[np.int8]:
         """For a shortlist: the leading dimensions of each window's middle, averaged."""
@@ -147,6 +147,13 @@ class BlockMatcher:
     def sameness(self, faces: NDArray[np.int8]) -> float:
         """The mean likeness, block for block, among some faces: 1 if all are one picture."""
         return _votes.sameness(self._faces(faces), self.model.weights)
+
+    def _texture(self, texture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        if texture.shape[2:] != (CHANNELS,) or texture.dtype != np.uint8:
+            raise ValueError("a texture comes from texture_of()")
+        if texture.shape[0] < self._least_rows or texture.shape[1] < self._least_cols:
+            raise ValueError("the face is smaller than the block model")
+        return np.ascontiguousarray(texture[: self._least_rows])
 
     def _windows(self, windows: NDArray[np.int8]) -> NDArray[np.int8]:
         if windows.shape != self._windows_shape or windows.dtype != np.int8:

@@ -53,10 +53,8 @@ class Matchers:
         if isinstance(face, Template):
             return face
         crop = lift_shadows(face_on(face))
-        texture = texture_of(crop)
-        windows = self.blocks.windows(texture)
         stringface = build_stringface(crop[FACE], self.strings.edges)
-        return Template(face, texture, windows, self.blocks.anchors(windows), stringface)
+        return Template(face, texture_of(crop), self.blocks, stringface)
 
     def embed(self, face: "Shot | Template") -> "Template":
         """Describes the face for the network too, if there is one. That is the slow part."""
@@ -82,10 +80,20 @@ class Template:
 
     shot: Shot
     texture: NDArray[np.uint8]
-    windows: NDArray[np.int8]
-    anchors: NDArray[np.int8]
+    blocks: BlockMatcher
     stringface: Stringface
     embedding: Embedding | None = None
+
+    @cached_property
+    def windows(self) -> NDArray[np.int8]:
+        """Only a probe needs them, and they take longest."""
+        return self.blocks.windows(self.texture)
+
+    @cached_property
+    def anchors(self) -> NDArray[np.int8]:
+        if "windows" in vars(self):
+            return self.blocks.anchors(self.windows)
+        return self.blocks.anchors_alone(self.texture)
 
     @cached_property
     def covered(self) -> NDArray[np.bool_]:

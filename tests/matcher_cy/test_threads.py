@@ -131,7 +131,7 @@ def test_the_gil_is_released_by_the_kernels_that_hold_weights(bystander, monkeyp
     texture, network = np.zeros((24, 24, 16), np.uint8), Network(*random_network())
     scratch = aligned(network._program.scratch_size)
     for call in [
-        partial(MATCHER._kernel.project, texture),
+        partial(MATCHER._kernel.project, texture, 0, 1),
         partial(MATCHER._kernel.vote, MATCHER.windows(texture), MATCHER.model.cohort),
         partial(network._program.run, np.zeros((32, 32), np.uint8), scratch, aligned(20)),
     ]:

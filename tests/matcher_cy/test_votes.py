@@ -66,7 +66,8 @@ def at_every_level(model, params):
 def assert_projects(cells, model, params):
     expected = oracle.windows(cells, model, params)
     for matcher in at_every_level(model, params):
-        np.testing.assert_allclose(matcher.windows(cells), expected, atol=0.501)
+        np.testing.assert_allclose(windows := matcher.windows(cells), expected, atol=0.501)
+        np.testing.assert_array_equal(matcher.anchors_alone(cells), matcher.anchors(windows))
 
 
 def assert_votes(probe, faces, model, params):

@@ -79,9 +79,9 @@ class Recogniser:
 
     def ds_in_a_mirror(self, probe: Template) -> float:
         """Roughly the best DS+ of the mirror image, at a third of the cost of a look."""
-        windows = self.matchers.blocks.windows(mirrored(probe.texture))
-        people = self.shortlist(replace(probe, windows=windows))
-        return max(self._vote(windows, people)[0]) if people else 0
+        probe = replace(probe, texture=mirrored(probe.texture))
+        people = self.shortlist(probe)
+        return max(self._vote(probe.windows, people)[0]) if people else 0
 
     def shortlist(self, probe: Template) -> list[str]:
         people, room = [], self._shortlist_shots
