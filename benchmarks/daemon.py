@@ -14,7 +14,6 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from gallery.store import Store
@@ -24,6 +23,7 @@ from gallery.templates.shot import Shot, pack_shot
 from kiosk.faces.finding.align import cut_shot
 from kiosk.faces.finding.finder import FaceFinder
 from kiosk.faces.photos import list_photos, read_photo
+from tests.kiosk.faces.finding.doorway import cluttered
 from tests.kiosk.rig.bench import RELAY, Bench
 from tests.kiosk.rig.films import shoot
 from tests.support import until
@@ -52,13 +52,8 @@ def enrol_crowd(gallery: Path, folder: Path, people: int) -> None:
 
 
 def film_cluttered_porch(path: Path, sway_px: int) -> None:
-    """Edges everywhere and sensor noise, since a blank wall flatters a detector."""
     rng = np.random.default_rng(0)
-    porch = np.full((480, 640, 3), 120, np.uint8)
-    for _ in range(300):
-        x, y, width, height = rng.integers((0, 0, 5, 5), (640, 480, 90, 90))
-        porch[y : y + height, x : x + width] = rng.integers(30, 220, 3)
-    porch = cv2.GaussianBlur(porch, (0, 0), 1.0)
+    porch = cluttered(rng)
     noise = rng.normal(0, 3, (8, *porch.shape))
     views = np.array([np.roll(porch, sway_px * step, axis=1) for step in range(len(noise))])
     np.save(path, np.clip(views + noise, 0, 255).astype(np.uint8))
@@ -145,6 +140,8 @@ def main() -> None:
     parser.add_argument("--people", type=int, default=1000)
     parser.add_argument("--moving", action="store_true", help="the view never keeps still")
     arguments = parser.parse_args()
+    if arguments.people <= REPEATS:
+        parser.error(f"{REPEATS} people are erased on the way, so enrol more")
     with tempfile.TemporaryDirectory() as films, tempfile.TemporaryDirectory() as folder:
         shoot(Path(films))
         film_cluttered_porch(Path(films) / "empty.npy", 8 if arguments.moving else 0)

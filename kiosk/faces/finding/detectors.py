@@ -28,6 +28,7 @@ class Detector(Protocol):
     # Searching for faces this share of the picture across finds eyes 24 px apart at 640×480, or
     # 50 px at 1080p: someone a metre away.
     far_share: float
+    misses_portraits: bool  # turned or shaded ones, which the refiner alone can find
 
     def propose(self, grey: Image) -> list[Proposal]: ...
 
@@ -37,6 +38,7 @@ class Cascade:
 
     name = "cascade"
     far_share = 1 / 10
+    misses_portraits = True
     _SIZE_STEP = 1.25
     # Lets the window overhang a tight crop or the frame's edge.
     _MARGIN_PX = 3
@@ -77,6 +79,7 @@ class YuNet:
 
     name = "YuNet"
     far_share = 1 / 16
+    misses_portraits = False
     _MIN_SCORE = 0.5
 
     def __init__(self, model: Path) -> None:

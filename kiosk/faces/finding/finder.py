@@ -46,6 +46,8 @@ _RIVAL_SIZE = 0.62
 # Log-odds from the refiner.
 _PLAUSIBLE = 1.0
 _SURE = 6.0
+# With no detector behind it. Clutter and pages of text reach 7 or 8.
+_UNMISTAKABLE = 10.0
 # How far the refiner may move eyes that were given, in eye distances, by how sure it is.
 _EYE_TOLERANCES = ((_PLAUSIBLE, 0.15), (_SURE, 0.35))
 
@@ -60,22 +62,22 @@ class FaceFinder:
         self._refiner = shipped_refiner()
         self.name = self._detector.name
 
-    def find(self, image: Image) -> list[Face]:
+    def find(self, image: Image, *, posed: bool = True) -> list[Face]:
         """The faces in a still, largest first. Tries harder before giving up.
 
         In a portrait, faces much smaller than the subject are not sought, which saves most of the
-        detector's work.
+        detector's work. A camera's frame is not `posed`: nobody need be in it.
         """
-        if sitter := self._in_the_middle(image):
+        sitter = self._in_the_middle(image)
+        if sitter and (
+            sitter.confidence >= _UNMISTAKABLE
+            or (posed and self._detector.misses_portraits)
+            or sitter.is_among(self._search_hard(image))
+        ):
             share = _EYES_TO_WIDTH * sitter.eye_distance_px * _RIVAL_SIZE / _mean_side(image)
             faces = [sitter, *self.search(image, [sitter], share=max(share, _USUAL_SHARE))]
         else:
-            faces = (
-                self.search(image)
-                or self.search(image, tilt_rad=_TILTS_RAD[0])
-                or self.search(image, tilt_rad=_TILTS_RAD[1])
-                or self.search(image, share=_SMALL_SHARE)
-            )
+            faces = self._search_hard(image)
         return sorted(faces, key=lambda face: -face.eye_distance_px)
 
     def subject(self, image: Image) -> Face | None:
@@ -122,6 +124,14 @@ class FaceFinder:
         moved = max(abs(seen_left - left), abs(seen_right - right)) / abs(right - left)
         trusted = any(face.confidence >= least and moved <= most for least, most in _EYE_TOLERANCES)
         return face if trusted else Face(as_landmarks(given))
+
+    def _search_hard(self, image: Image) -> list[Face]:
+        return (
+            self.search(image)
+            or self.search(image, tilt_rad=_TILTS_RAD[0])
+            or self.search(image, tilt_rad=_TILTS_RAD[1])
+            or self.search(image, share=_SMALL_SHARE)
+        )
 
     def _average_face(self, left: complex, right: complex) -> Points:
         shape = self._refiner.mean_shape

@@ -94,7 +94,7 @@ class Tracker:
             return self._finder.sweep(frame.image_bgr, known, turn, far=far)
         # Whoever is there at the start may have pressed a button, and is waiting.
         self._started = True
-        return self._finder.find(frame.image_bgr)
+        return self._finder.find(frame.image_bgr, posed=False)
 
     def _assign(self, faces: list[Face], time_s: float) -> list[Track]:
         """A track for each face. A face that looks like no track's, as after a cut, starts one."""

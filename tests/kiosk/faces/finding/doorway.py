@@ -39,6 +39,20 @@ def empty():
     return np.full((480, 640), 60, np.uint8)
 
 
+def cluttered(rng):
+    """Edges everywhere, since a blank wall flatters a detector."""
+    porch = np.full((480, 640, 3), 120, np.uint8)
+    for _ in range(300):
+        x, y, width, height = rng.integers((0, 0, 5, 5), (640, 480, 90, 90))
+        porch[y : y + height, x : x + width] = rng.integers(30, 220, 3)
+    return cv2.GaussianBlur(porch, (0, 0), 1.0)
+
+
+def face_like_clutter():
+    """It fools the refiner, but no detector."""
+    return cluttered(np.random.default_rng(13))
+
+
 def held(view, seconds):
     return [view] * round(seconds * FPS)
 

@@ -10,7 +10,7 @@ from kiosk.core.settings import Settings
 from kiosk.core.site import Site
 from kiosk.faces.finding.finder import FaceFinder, open_finder
 from kiosk.faces.models import model_path
-from tests.kiosk.faces.finding.doorway import empty, place, placing, portrait
+from tests.kiosk.faces.finding.doorway import empty, face_like_clutter, place, placing, portrait
 
 
 @pytest.fixture(scope="module", params=["cascade", "YuNet"])
@@ -71,6 +71,11 @@ def test_faces_come_largest_first_but_the_subject_is_in_the_middle(finder):
 def test_noise_and_blanks_hold_no_face(finder, shape):
     assert finder.find(np.random.default_rng(0).integers(0, 256, shape, dtype=np.uint8)) == []
     assert finder.find(np.zeros(shape, np.uint8)) == []
+
+
+def test_clutter_that_fools_the_refiner_is_no_face(yunet_model):
+    assert FaceFinder().find(face_like_clutter())
+    assert FaceFinder(yunet_model).find(face_like_clutter()) == []
 
 
 def test_a_face_is_followed_with_no_detector_until_it_goes():

@@ -9,7 +9,15 @@ from kiosk.faces.recognition.evidence import Evidence
 from kiosk.faces.visit.mask import Area
 from kiosk.faces.visit.watcher import Prompt, VisitEnd, Watcher
 from kiosk.hardware.cameras.camera import Frame
-from tests.kiosk.faces.finding.doorway import FPS, empty, filmed, held, place, portrait
+from tests.kiosk.faces.finding.doorway import (
+    FPS,
+    empty,
+    face_like_clutter,
+    filmed,
+    held,
+    place,
+    portrait,
+)
 
 
 def member(**where):
@@ -54,6 +62,12 @@ def admitted(notices):
 
 def test_an_empty_doorway_gives_nothing(watch):
     assert watch(held(empty(), 2)) == []
+
+
+def test_clutter_in_the_first_frame_is_no_visitor(watch, finder):
+    view = cv2.cvtColor(face_like_clutter(), cv2.COLOR_BGR2GRAY)
+    assert finder.find(view)
+    assert watch([view] * 10) == []
 
 
 def test_a_member_is_let_in_within_half_a_second_with_both_scores(watch):
