@@ -79,10 +79,8 @@ class _YuNet:
             (_joined(heads[at::6]), _joined(heads[at + 1 :: 6]), source, False, 0)
             for source, at in enumerate((4, 2, 0), _NECK)
         ]
-        self._units, self._heads = (
-            _yunet.Units(stem, units, level),
-            range(len(_UNITS), len(units)),
-        )
+        self._units = _yunet.Units(stem, units, level)
+        self._heads = range(len(_UNITS), len(units))
 
     def detect(self, grey: Grey) -> Floats:
         if grey.ndim != 2 or grey.dtype != np.uint8 or not all(grey.shape):

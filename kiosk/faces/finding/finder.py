@@ -69,15 +69,13 @@ class FaceFinder:
         detector's work. A camera's frame is not `posed`: nobody need be in it.
         """
         sitter = self._in_the_middle(image)
-        if sitter and (
-            sitter.confidence >= _UNMISTAKABLE
-            or (posed and self._detector.misses_portraits)
-            or sitter.is_among(self._search_hard(image))
-        ):
+        is_believed = sitter and (
+            sitter.confidence >= _UNMISTAKABLE or (posed and self._detector.misses_portraits)
+        )
+        faces = [] if is_believed else self._search_hard(image)
+        if sitter and (is_believed or sitter.is_among(faces)):
             share = _EYES_TO_WIDTH * sitter.eye_distance_px * _RIVAL_SIZE / _mean_side(image)
             faces = [sitter, *self.search(image, [sitter], share=max(share, _USUAL_SHARE))]
-        else:
-            faces = self._search_hard(image)
         return sorted(faces, key=lambda face: -face.eye_distance_px)
 
     def subject(self, image: Image) -> Face | None:

@@ -67,6 +67,7 @@ class Evidence:
         self._surcharge = surcharge
         self._asked: dict[int, Embedding] = {}  # the looks that the network has seen
         self._mirrored: Evidence | None = None
+        self._mirror_shares: list[float] = []  # by look
         self._recogniser = recogniser
         self._near_misses = near_misses or NearMisses()
         self.probes: list[Template] = []
@@ -205,8 +206,9 @@ class Evidence:
         if max(each.score for each in refusal.candidates) < self._mirror_from:
             return refusal
         if self._mirrored is None:
-            shares = (self._recogniser.ds_in_a_mirror(each) for each in self.probes)
-            if not any(self._gain() * share >= _LEAST_MIRRORED_DS for share in shares):
+            untried = self.probes[len(self._mirror_shares) :]
+            self._mirror_shares += map(self._recogniser.ds_in_a_mirror, untried)
+            if self._gain() * max(self._mirror_shares) < _LEAST_MIRRORED_DS:
                 return refusal
             surcharge = self._surcharge + _MIRROR_SURCHARGE
             self._mirrored = Evidence(self._recogniser, self._near_misses, surcharge=surcharge)
