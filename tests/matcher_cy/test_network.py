@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from matcher_cy import _layers, cpu
 from matcher_cy.network import Network
 from tests.matcher_cy.oracles import network as oracle
 
@@ -11,6 +12,10 @@ XML, WEIGHTS = oracle.random_network()
 
 def noise(side, seed=0):
     return np.random.default_rng(seed).integers(0, 256, (side, side), np.uint8)
+
+
+def works_in_bytes():
+    return _layers.PER_WORD[cpu.LEVEL] == 4
 
 
 @pytest.mark.usefixtures("each_cpu_level")
@@ -25,6 +30,7 @@ def test_a_network_gives_what_its_layers_give_one_at_a_time(side, blocks):
         expected = oracle.embed(*files, face)
         assert exact.embed(face) == pytest.approx(expected, abs=1e-5)
         assert usual.embed(face) @ expected > 0.998
+        assert works_in_bytes() or usual.embed(face) == pytest.approx(expected, abs=1e-3)
 
 
 def test_the_published_network_does_too(yunet_model):
@@ -35,6 +41,7 @@ def test_the_published_network_does_too(yunet_model):
     expected = oracle.embed(*files, noise(128))
     assert Network(*files, exact=True).embed(noise(128)) == pytest.approx(expected, abs=1e-4)
     assert vector @ expected > 0.99
+    assert works_in_bytes() or vector == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.usefixtures("each_cpu_level")
